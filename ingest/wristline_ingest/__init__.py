@@ -1,0 +1,1 @@
+"""Bytes and files in, 25 Hz windows out."""

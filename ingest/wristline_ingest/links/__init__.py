@@ -1,0 +1,1 @@
+"""Links move bytes from a sensor and reconnect when it goes away."""

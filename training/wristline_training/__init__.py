@@ -1,0 +1,1 @@
+"""Data sets, networks, fitting, export and evaluation."""

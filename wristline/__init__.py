@@ -1,0 +1,1 @@
+"""Activity and energy level from wrist sensors."""

@@ -1,0 +1,3 @@
+from wristline.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The `wristline` command: one module a subcommand."""

@@ -1,0 +1,1 @@
+"""The daemon: sensors in, MQTT out."""
