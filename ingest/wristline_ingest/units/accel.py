@@ -1,0 +1,61 @@
+"""The unit of acceleration shows in the size of gravity."""
+
+import math
+from collections import deque
+from statistics import median
+
+from wristline_ingest.samples import G
+from wristline_ingest.units.names import accel_scale
+
+# Bangle.js prints hundredths of g; the powers of two are the ranges of 10 to 16 bit chips.
+_COUNTS = (100, 256, 512, 2048, 4096, 8192, 16384)
+_ONE_G = {unit: G / accel_scale(unit) for unit in ("g", "m/s2", "mg", *(f"{n} counts/g" for n in _COUNTS))}
+# The mean of a second, in g, is lower while the wrist turns and higher while the arm swings.
+_LOWEST, _TYPICAL, _HIGHEST = 0.55, 1.05, 2.2
+# Steadiness is the mean's length over the root mean square: near 1 at rest, and low without gravity.
+_HAS_GRAVITY, _AT_REST = 0.55, 0.97
+_SETTLE_S = 20
+
+
+class AccelEvidence:
+    """Weighs the last minute or so, a second at a time."""
+
+    def __init__(self, expect_si: bool) -> None:
+        self.unit: str | None = None
+        self.settled = False
+        self.problem: str | None = None
+        self._expect_si = expect_si
+        self._seconds: deque[tuple[float, float]] = deque(maxlen=60)
+
+    def add(self, means: list[float], roots: list[float]) -> None:
+        """Each second's length of the mean acceleration, and its root mean square."""
+        self._seconds.extend((mean, mean / root) for mean, root in zip(means, roots, strict=True))
+        resting = [mean for mean, steadiness in self._seconds if steadiness > _AT_REST]
+        gravity = median(mean for mean, _ in self._seconds)
+        steadiness = median(steadiness for _, steadiness in self._seconds)
+        unit = _nearest(gravity)
+        # Ranges in counts lie a factor of two apart, which only a quiet wrist tells for sure.
+        counted = unit not in ("g", "m/s2", None)
+        if counted and len(resting) >= 3:
+            unit = _nearest(median(resting))
+        if steadiness < _HAS_GRAVITY and not (unit == "m/s2" and self._expect_si):
+            unit = None
+        self.unit = unit
+        self.settled = (
+            unit is not None and len(self._seconds) >= _SETTLE_S and (not counted or len(resting) >= 3)
+        )
+        self.problem = None if unit or len(self._seconds) < 3 else _explain(gravity, steadiness)
+
+
+def _nearest(gravity: float) -> str | None:
+    fitting = [unit for unit, one_g in _ONE_G.items() if _LOWEST < gravity / one_g < _HIGHEST]
+    return min(fitting, key=lambda unit: abs(math.log(gravity / _ONE_G[unit] / _TYPICAL)), default=None)
+
+
+def _explain(gravity: float, steadiness: float) -> str:
+    if steadiness < _HAS_GRAVITY or gravity < _LOWEST * _ONE_G["m/s2"]:
+        return (
+            f"the acceleration averages {gravity:.2g}, so gravity seems to have been removed: record total "
+            "acceleration, or give --accel-unit if gravity is in it"
+        )
+    return f"gravity reads {gravity:.4g}, which fits no known unit: give --accel-unit with the counts in 1 g"
