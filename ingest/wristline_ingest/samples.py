@@ -27,3 +27,8 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.times)
+
+
+def plausible(values: Values, axis: int | None = None) -> NDArray[np.bool_]:
+    """False for NaN, and for SI values beyond the range of any wearable sensor."""
+    return np.asarray(np.abs(values).max(axis=axis) < 40 * G)
