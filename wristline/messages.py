@@ -1,5 +1,6 @@
 """What travels on MQTT: topics and message shapes. docs/schemas holds the same as JSON Schema."""
 
+import math
 import re
 from datetime import UTC, datetime
 from typing import Annotated, Literal
@@ -54,6 +55,11 @@ def format_time(unix_s: float, precision: str = "milliseconds") -> str:
     return datetime.fromtimestamp(round(unix_s, 3), UTC).isoformat(timespec=precision)[:-6] + "Z"
 
 
+def second_ending_at(unix_s: float) -> int:
+    """The UTC second that a state stands for in the record: the last of its window."""
+    return math.floor(unix_s - 0.5)
+
+
 def parse_time(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
@@ -66,7 +72,7 @@ class State(Struct, omit_defaults=True, gc=False):
     activity: Name
     confidence: Share
     energy_level: Literal[1, 2, 3, 4] | None
-    met: Met | None
+    met: Met
     cadence: Cadence
     source: Source | None = None
     kcal_per_minute: float | None = None
@@ -152,9 +158,9 @@ def build_minute(
     )
 
 
-def kcal(met_minutes: float | None, weight_kg: float | None) -> float | None:
+def kcal(met_minutes: float, weight_kg: float | None) -> float | None:
     """Gross energy: one MET is one kcal per kg and hour."""
-    return None if weight_kg is None or met_minutes is None else round(met_minutes * weight_kg / 60, 2)
+    return None if weight_kg is None else round(met_minutes * weight_kg / 60, 2)
 
 
 class WristHealth(Struct, omit_defaults=True):

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 10
 _LONGEST_BACKOFF_S = 5.0
+_MOST_AWAITED = 200
 _NEVER_EXPIRES = 0xFFFFFFFF
 _UNSUPPORTED_VERSION = 132
 _LOGIN_REFUSED = (134, 135)
@@ -67,7 +68,7 @@ class Connection:
         durable: bool = False,
         receive_maximum: int | None = None,
     ) -> None:
-        """With `durable`, the broker keeps the session while we are away, and messages wait for `acknowledge`."""
+        """With `durable`, the broker keeps our session, and messages wait for `acknowledge`."""
         self.broker = broker
         self.connected = False
         self.session = 0
@@ -79,9 +80,11 @@ class Connection:
         self._on_message, self._on_connect = on_message, on_connect
         self._durable, self._receive_maximum = durable, receive_maximum
         self._tls, self._login = tls_context(broker), broker.login()
-        self._version = paho.MQTTv5
-        self._jobs: deque[Callable[[paho.Client], None]] = deque()
-        self._awaited: dict[int, Callable[[ReasonCode], None]] = {}
+        self._version = paho.MQTTv5 if broker.version == "5" else paho.MQTTv311
+        self._jobs: deque[Callable[[paho.Client], object]] = deque()
+        self._unsent: deque[Outgoing] = deque()
+        self._awaited: dict[int, Outgoing] = {}
+        self._most_awaited = 0
         self._closing = threading.Event()
         self._bell, self._bell_push = socket.socketpair()
         self._bell_push.setblocking(False)
@@ -95,10 +98,11 @@ class Connection:
         wanted = self.session if session is None else session
 
         def send(client: paho.Client) -> None:
-            for topic, payload, qos, retain, on_answer in messages if wanted == self.session else ():
-                mid = client.publish(topic, payload, qos, retain).mid
-                if on_answer:
-                    self._awaited[mid] = on_answer
+            for message in messages if wanted == self.session else ():
+                if message.qos:
+                    self._unsent.append(message)
+                else:
+                    client.publish(message.topic, message.payload, 0, message.retain)
 
         self._submit(send)
 
@@ -112,6 +116,9 @@ class Connection:
 
         self._submit(send)
 
+    def unsubscribe(self, topic: str) -> None:
+        self._submit(lambda client: client.unsubscribe(topic))
+
     def close(self, wait_s: float = 1.0) -> None:
         """Send what was submitted, then leave without the will."""
         self._closing.set()
@@ -122,7 +129,7 @@ class Connection:
             self._bell.close()
             self._bell_push.close()
 
-    def _submit(self, job: Callable[[paho.Client], None]) -> None:
+    def _submit(self, job: Callable[[paho.Client], object]) -> None:
         if self.connected:
             self._jobs.append(job)
             self._ring()
@@ -147,6 +154,7 @@ class Connection:
                 log.exception("the MQTT connection failed; reconnecting")
             self.connected = self.congested = False
             self._jobs.clear()
+            self._unsent.clear()
             self._awaited.clear()
             if (sock := client.socket()) is not None:
                 sock.close()
@@ -197,6 +205,11 @@ class Connection:
                 closing = self._closing.is_set()
                 while self._jobs:
                     self._jobs.popleft()(client)
+                # Brokers disconnect a client that has more unanswered messages than they allow.
+                while self._unsent and len(self._awaited) < self._most_awaited:
+                    message = self._unsent.popleft()
+                    self._awaited[client.publish(*message[:4]).mid] = message
+                closing = closing and not self._awaited
                 if closing:
                     client.disconnect()
                 _write(client, sock)
@@ -219,9 +232,13 @@ class Connection:
         if self.connected:
             self._report("dropped the connection or stopped answering")
         elif not self.problem or "cannot be reached" in self.problem:
-            self._report("did not accept the connection; check the port, mqtts:// and client certificates")
+            self._report(
+                "did not accept the connection; check the port, mqtts://, certificates and MQTT version"
+            )
 
-    def _accepted(self, client: paho.Client, _: object, __: object, reason: ReasonCode, ___: object) -> None:
+    def _accepted(
+        self, client: paho.Client, _: object, __: object, reason: ReasonCode, terms: object
+    ) -> None:
         if reason.value == _UNSUPPORTED_VERSION and self._version == paho.MQTTv5:
             # MQTT 5 comes first because only it tells a refused message from an accepted one.
             self._version = paho.MQTTv311
@@ -231,6 +248,7 @@ class Connection:
             self._report(f"refused the connection ({reason}){advice}")
         else:
             self.session += 1
+            self._most_awaited = min(getattr(terms, "ReceiveMaximum", _MOST_AWAITED), _MOST_AWAITED)
             self.connected, self.problem = True, None
             log.info("connected to the broker at %s", self.broker)
             if self._subscriptions:
@@ -248,7 +266,7 @@ class Connection:
             self._on_message(Incoming(message.topic, message.payload, self.session, message.mid, message.qos))
 
     def _answered(self, _: object, __: object, mid: int, reason: ReasonCode, ___: object) -> None:
-        if on_answer := self._awaited.pop(mid, None):
+        if on_answer := self._awaited.pop(mid).on_answer:
             on_answer(reason)
 
     def _report(self, what: str) -> None:

@@ -18,6 +18,7 @@ class BrokerSettings:
 
     url: str = field(default=DEFAULT_BROKER, repr=False)
     prefix: str = "wristline"
+    version: str = "5"
     username: str | None = None
     password: str | None = field(default=None, repr=False)
     password_file: str | None = None
@@ -30,6 +31,8 @@ class BrokerSettings:
         levels = self.prefix.split("/")
         if not all(levels) or set(self.prefix) & set("+#$") or not self.prefix.isprintable():
             raise WristlineError(f"the topic prefix {self.prefix!r} must be topic levels without + # or $")
+        if self.version not in ("5", "3.1.1"):
+            raise WristlineError(f'the MQTT version must be "5" or "3.1.1", not {self.version!r}')
         if not self.tls and (self.ca_file or self.cert_file):
             raise WristlineError("a certificate is set but the broker URL is not encrypted: use mqtts://")
         if self.key_file and not self.cert_file:
@@ -88,11 +91,11 @@ def _hides(key: str, keys: list[str]) -> bool:
     return key.endswith("_file") and key.removesuffix("_file") in keys
 
 
-def add_broker_arguments(parser: argparse.ArgumentParser) -> None:
+def add_broker_arguments(parser: argparse.ArgumentParser, default: str = DEFAULT_BROKER) -> None:
     parser.add_argument(
         "--broker",
         metavar="URL",
-        help=f"mqtt:// or mqtts:// (default {DEFAULT_BROKER}); a login goes in WRISTLINE_MQTT_USERNAME "
+        help=f"mqtt:// or mqtts:// (default: {default}); a login goes in WRISTLINE_MQTT_USERNAME "
         "and WRISTLINE_MQTT_PASSWORD",
     )
     parser.add_argument("--prefix", help="the first level of every topic (default wristline)")

@@ -65,9 +65,8 @@ class Runs:
         integral = np.zeros_like(area)
         area[:-1].cumsum(axis=0, out=integral[1:])
 
-        edges = ends[:, None] + _EDGES_S
-        index = self.locate(runs[:, None], edges)
-        past = edges - self.times[index]
+        index = self.locate(runs[:, None], ends[:, None] + _EDGES_S)
+        past = ends[:, None] - self.times[index] + _EDGES_S  # in this order, Unix times lose no precision
         at_edges = half_rise.take(index, axis=0)
         at_edges *= (np.maximum(past, 0) / self._steps[index])[..., None]
         at_edges += level.take(index, axis=0)

@@ -71,6 +71,23 @@ class Windower:
         self._backlogs[wrist] = _Backlog(origin_s)
         return wrist
 
+    def keep_history(self, history_s: int) -> None:
+        """Lengthen the rings if need be. The added history counts as unbroken only once it has filled."""
+        if history_s <= self._history_s:
+            return
+        rings = np.zeros((len(self._rings), history_s, RATE_HZ, 6), np.float32)
+        for wrist, backlog in self._backlogs.items():
+            if math.isfinite(backlog.next_second):
+                kept = int(backlog.next_second) - 1 - self._lookback
+                rings[wrist, kept % history_s] = self._rings[wrist, kept % self._history_s]
+                backlog.run_first = max(backlog.run_first, kept[0])
+        self._rings, self._history_s, self._lookback = rings, history_s, np.arange(history_s - 1, -1, -1)
+
+    def restart(self, wrist: int) -> None:
+        """Forget what came before, so that the wrist's time may start again from an earlier point."""
+        self._backlogs[wrist] = _Backlog(self._backlogs[wrist].origin_s)
+        self._due.pop(wrist, None)
+
     def close(self, wrist: int) -> None:
         del self._backlogs[wrist]
         self._due.pop(wrist, None)
@@ -174,6 +191,11 @@ class Windower:
         # Where a slot is written twice, NumPy keeps the last value, which is the newest second.
         self._rings[wrists, seconds % self._history_s] = fresh
         return history.reshape(len(wrists), -1, 6)
+
+
+def next_due_s(latest_s: float) -> float:
+    """After a sample at `latest_s`, no sample up to this time completes another second."""
+    return math.floor(latest_s + (1 - LAST_S + _ROUNDING_S)) + LAST_S - 2 * _ROUNDING_S
 
 
 def _join(backlogs: list[_Backlog]) -> tuple[Runs, NDArray[np.intp]] | None:
