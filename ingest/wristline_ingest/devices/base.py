@@ -83,7 +83,7 @@ class Decoder:
     problem: str | None = None
 
     def decode(self, packets: Sequence[bytes]) -> Block | None:
-        """The samples in these notifications or reads. Bad bytes are counted and never raise."""
+        """The samples in these notifications or reads. Bad bytes are counted; only DeviceError is raised."""
         raise NotImplementedError
 
     def evidence(self) -> str:
@@ -92,9 +92,12 @@ class Decoder:
 
 
 class BleDecoder(Decoder):
+    service: ClassVar[str]
     characteristics: ClassVar[tuple[str, ...]]
     """A connected device that has all of these speaks this protocol."""
     missing_advice: ClassVar[str] = ""
+    confirmed_writes: ClassVar[bool] = True
+    """Write with response wherever the characteristic allows it."""
 
     @classmethod
     def advertised(cls, name: str, services: Collection[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,7 +29,8 @@ class TextLines(BleDecoder):
 
     protocol = "text"
     si_units = False
-    characteristics = (UART_NOTIFY,)
+    service = UART_SERVICE
+    characteristics: ClassVar[tuple[str, ...]] = (UART_NOTIFY,)
 
     def __init__(self, columns: tuple[str, ...] | None = None) -> None:
         self._reader = LineReader(columns)

@@ -43,6 +43,7 @@ class WitMotionBle(BleDecoder):
     """Frames of 20 bytes with no checksum, counter or clock."""
 
     protocol = "witmotion"
+    service = SERVICE
     characteristics = (NOTIFY, WRITE)
     missing_advice = "The BWT901CL is not a BLE 5.0 model: connect it as a serial port."
 
@@ -126,7 +127,7 @@ class WitMotionBle(BleDecoder):
 
 
 class WitMotionSerial(Decoder):
-    """Frames of 11 bytes with a checksum. A sample is an acceleration frame and the rotation frame after it."""
+    """Frames of 11 bytes with a checksum. A sample is an acceleration frame, then a rotation frame."""
 
     protocol = "witmotion"
     _BREAK = bytes(11)

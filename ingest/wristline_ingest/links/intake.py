@@ -17,6 +17,7 @@ class Intake:
         self.last_sample_at = now
         self.streaming = False
         self.rate_hz = 0.0
+        self.reviews = 0
         self._health, self._name = health, name
         self._bad_frames = self._restarts = self._samples = 0
         self._heard = False
@@ -52,6 +53,7 @@ class Intake:
         self.last_sample_at = now
 
     def _review(self, now: float) -> None:
+        self.reviews += 1
         was_slow = 0 < self.rate_hz < MIN_RATE_HZ
         self.rate_hz = self._samples / (now - self._review_from)
         if self.rate_hz >= MIN_RATE_HZ:

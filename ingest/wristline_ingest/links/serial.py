@@ -210,7 +210,7 @@ class SerialLink:
         if self._port:
             _close_soon(self._port)
         if self._job:
-            self._job.add_done_callback(lambda job: job.exception() or _close_soon(job.result()))
+            self._job.add_done_callback(lambda job: None if job.exception() else _close_soon(job.result()))
         self._port = self._job = self._intake = None
 
 

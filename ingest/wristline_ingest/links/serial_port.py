@@ -5,7 +5,7 @@ import os
 import time
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 from weakref import WeakSet
 
 import serial
@@ -76,7 +76,7 @@ class Port:
 class PortFinder:
     """Sticks to the USB device first opened: replugging may swap the names of two wearers' sensors."""
 
-    _all: "WeakSet[PortFinder]" = WeakSet()
+    _all: ClassVar["WeakSet[PortFinder]"] = WeakSet()
 
     def __init__(self, name: str) -> None:
         self._name = name
