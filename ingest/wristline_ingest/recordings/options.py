@@ -1,6 +1,7 @@
 """What a user can settle about a recording that its contents leave open."""
 
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
 from wristline_ingest.errors import IngestError
 from wristline_ingest.samples import MAX_RATE_HZ, MIN_RATE_HZ
@@ -38,3 +39,10 @@ class ReadOptions:
             raise IngestError(f"the time unit must be one of {', '.join(TIME_UNITS)}, not '{self.time_unit}'")
         if self.date_order not in (None, "dmy", "mdy"):
             raise IngestError(f"the date order must be dmy or mdy, not '{self.date_order}'")
+        if self.timezone is not None:
+            try:
+                ZoneInfo(self.timezone)
+            except (KeyError, ValueError, OSError):
+                raise IngestError(
+                    f"'{self.timezone}' is no time zone: give one such as Europe/Berlin"
+                ) from None

@@ -4,6 +4,9 @@ import math
 from collections import deque
 from statistics import median
 
+import numpy as np
+from numpy.typing import NDArray
+
 from wristline_ingest.samples import G
 from wristline_ingest.units.names import accel_scale
 
@@ -45,6 +48,19 @@ class AccelEvidence:
             unit is not None and len(self._seconds) >= _SETTLE_S and (not counted or len(resting) >= 3)
         )
         self.problem = None if unit or len(self._seconds) < 3 else _explain(gravity, steadiness)
+
+
+def gravity_unit(values: NDArray[np.float64], closely: bool = False) -> str | None:
+    """The unit in which these (n, 3) rows, of unknown rate, hold gravity. `closely` allows a quarter's error."""
+    values = values[np.isfinite(values).all(axis=1) & values.any(axis=1)]
+    if not len(values):
+        return None
+    parts = np.array_split(values, np.clip(len(values) // 40, 1, 60))
+    means = [float(np.linalg.norm(part.mean(axis=0))) for part in parts]
+    evidence = AccelEvidence(expect_si=False)
+    evidence.add(means, [math.sqrt(3 * (part * part).mean()) for part in parts])
+    unit = evidence.unit
+    return None if unit and closely and abs(math.log(median(means) / _ONE_G[unit])) > 0.25 else unit
 
 
 def _nearest(gravity: float) -> str | None:

@@ -1,0 +1,142 @@
+"""Works out from a text's first lines how its table is written."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
+from statistics import median
+
+from wristline_ingest.errors import IngestError
+from wristline_ingest.recordings.tables.cells import CELL, NAME_BEFORE
+
+_SEPARATORS = (",", ";", "\t", "|", " ")
+_CELL = re.compile(CELL)
+_NAMED = re.compile(rf"\s*({NAME_BEFORE})")
+_DECIMAL_COMMA = re.compile(r"[-+−]?(0,\d+|\d+,(\d{1,2}|\d{4,})|\d+,\d+[eE][-+]?\d+|\d{4,},\d+)")
+_MAX_CELL = 1000
+# The Arduino IDE's serial monitor puts `12:01:02.345 -> ` before each line.
+_MONITOR = " -> "
+
+Row = list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    separator: str
+    decimal: str
+    width: int
+    skip: int
+    """Lines before the first row of data."""
+    header: list[str] | None
+    preamble: str
+    bursts: bool
+    """Whether blank lines part the rows into bursts."""
+    from_monitor: bool
+
+    def tidy(self, text: str) -> str:
+        return _tidy(text, self.separator, self.from_monitor)
+
+
+def sniff(lines: list[str], recognised: Callable[[Row], int]) -> Dialect:
+    """`recognised` counts the names in a row that mean something, which tells a header from a title."""
+    filled = [line for line in lines if line.strip()]
+    if not filled:
+        raise IngestError("it is empty")
+    sample = filled[len(filled) // 3 :: max(1, len(filled) // 60)]
+    from_monitor = sum(_MONITOR in line for line in sample) > len(sample) / 2
+
+    def split(line: str, separator: str) -> Row:
+        line = _tidy(line.rstrip("\r\n").replace("\0", ""), separator, from_monitor)
+        return [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator), [])]
+
+    shapes = {separator: _shape([split(line, separator) for line in sample]) for separator in _SEPARATORS}
+    separator = max(shapes, key=lambda separator: shapes[separator][0])
+    score, width = shapes[separator]
+    if not score:
+        raise IngestError("it holds no rows with three or more numbers")
+    rows = (split(line, separator) for line in lines)
+    above: list[Row] = []
+    for first in rows:
+        if len(first) == width and _count_numbers(first) >= 3 and not _numbers_columns(first):
+            break
+        above.append(first)
+    cells = [cell for line in sample for cell in split(line, separator)]
+    commas = sum(bool(_DECIMAL_COMMA.fullmatch(cell)) for cell in cells)
+    points = sum(bool(re.fullmatch(r"-?0\.\d+", cell)) for cell in cells)
+    header = _header([row for row in above if any(row)], recognised) or _names_in_cells(first)
+    return Dialect(
+        separator=separator,
+        decimal="," if commas > points else ".",
+        width=width,
+        skip=len(above),
+        header=header,
+        preamble="".join(lines[: len(above)]),
+        bursts=_has_bursts(lines[len(above) :]),
+        from_monitor=from_monitor,
+    )
+
+
+def _tidy(text: str, separator: str, from_monitor: bool) -> str:
+    if from_monitor:
+        text = text.replace(_MONITOR, separator)
+    if separator == " ":
+        text = re.sub(r"(?m)^ | (?=\r|$)", "", re.sub(r"[ \t]{2,}|\t", " ", text))
+        # A date and its time are one cell, and so are a name and its unit or its value.
+        text = re.sub(r"(?<=[-/.]\d\d) (?=\d\d?:\d)", "T", text) if ":" in text else text
+        text = text.replace(" (", "(").replace(" [", "[").replace(": ", ":")
+    return text
+
+
+def _count_numbers(row: Row) -> int:
+    spelled = (re.sub(r"(?<=\d),(?=\d)", ".", cell, count=1).replace("−", "-") for cell in row)
+    return sum(len(cell) < _MAX_CELL and bool(_CELL.match(cell)) for cell in spelled)
+
+
+def _shape(rows: list[Row]) -> tuple[int, int]:
+    """The count of numbers in the rows of the best width, and that width."""
+    by_width: Counter[int] = Counter()
+    for row in rows:
+        if (count := _count_numbers(row)) >= 3:
+            by_width[len(row)] += count
+    return max(((count, width) for width, count in by_width.items()), default=(0, 0))
+
+
+def _numbers_columns(row: Row) -> bool:
+    """pandas heads nameless columns 0, 1, 2 and so on."""
+    cells = row[1:] if row[0] == "" else row
+    return cells == [str(index) for index in range(len(cells))]
+
+
+def _header(above: list[Row], recognised: Callable[[Row], int]) -> Row | None:
+    if not above:
+        return None
+    at = max(reversed(range(len(above))), key=lambda index: recognised(above[index]))
+    names = above[at]
+    if recognised(names) < 2:
+        plain = above[-1]
+        return plain if sum(map(bool, plain)) >= 3 and not _count_numbers(plain) else None
+    if at + 1 < len(above) and len(above[at + 1]) == len(names) and not _count_numbers(above[at + 1]):
+        units = [unit.strip("[]") for unit in above[at + 1]]
+        names = [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units, strict=True)]
+    if at and len(above[at - 1]) == len(names) and len(set(above[at])) < len(names) - 1:
+        # Names such as x, y, z, x, y, z stand under those of their groups.
+        group = ""
+        names = [
+            f"{(group := upper or group)} {name}" for upper, name in zip(above[at - 1], names, strict=True)
+        ]
+    return names
+
+
+def _names_in_cells(row: Row) -> Row | None:
+    names = [
+        match[1][:-1] if _count_numbers([cell]) and (match := _NAMED.match(cell)) else "" for cell in row
+    ]
+    return names if sum(map(bool, names)) >= 3 else None
+
+
+def _has_bursts(lines: list[str]) -> bool:
+    """One stray blank line parts nothing, and neither does one after every row."""
+    lengths = [len(list(run)) for filled, run in groupby(lines, lambda line: bool(line.strip())) if filled]
+    return median(lengths) >= 8 and (len(lengths) > 2 or (len(lengths) == 2 and lengths[0] == lengths[1]))
