@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-
 from wristline_ingest.recordings import write_recording
 from wristline_training.datasets.catalog import DATA_SETS
 from wristline_training.datasets.description import Description, read_description
