@@ -1,0 +1,50 @@
+"""A causal filter over each wrist's last few windows: a hidden Markov model with a finite memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wristline_inference.history import History, Rows, Wrists
+
+# Activities that one window easily confuses, so that a change among them needs more evidence.
+_ALIKE = ({"walk", "upstairs", "downstairs"}, {"stand", "sit"})
+
+
+@dataclass(frozen=True, slots=True)
+class Smoothing:
+    memory: int = 10
+    change: float = 0.02
+    """The chance, each second, of changing to a given other activity."""
+    change_alike: float = 0.005
+    power: float = 0.6
+    """Neighbouring windows overlap and err together, so each counts as less than one observation."""
+
+
+class Smoother:
+    def __init__(self, classes: tuple[str, ...], settings: Smoothing) -> None:
+        self._power = settings.power
+        self._lags = np.arange(settings.memory)[::-1]
+        self._recent = History(settings.memory, len(classes) + 1)  # the likelihoods, then the second
+        alike = [[any({a, b} <= group for group in _ALIKE) for a in classes] for b in classes]
+        self._transition = np.where(alike, settings.change_alike, settings.change)
+        np.fill_diagonal(self._transition, 1)
+        # Rows of equal sum, or the filter would drift towards some classes with no evidence.
+        self._transition += np.diag(self._transition.sum(1).max() - self._transition.sum(1))
+
+    def reset(self, wrist: int) -> None:
+        self._recent.reset(wrist)
+        self._recent.rows[wrist, :, -1] = np.nan
+
+    def smooth(self, wrists: Wrists, seconds: NDArray[np.int64], logits: Rows) -> Rows:
+        """(n, classes) probabilities, given each window and the unbroken run of windows before it."""
+        likelihood = np.exp(self._power * (logits - logits.max(axis=1, keepdims=True)))
+        recent = self._recent.extend(wrists, np.concatenate((likelihood, seconds[:, None]), axis=1))
+        recent[recent[:, :, -1] + self._lags != seconds[:, None]] = 1
+        oldest, *later = recent[:, :, :-1].transpose(1, 0, 2)
+        belief: Rows = oldest
+        for evidence in later:
+            belief = belief.dot(self._transition)
+            belief *= evidence
+        belief /= belief.sum(axis=1, keepdims=True)
+        return belief

@@ -1,0 +1,21 @@
+"""TensorFlow and Keras, imported quietly, or the message that says how to install them."""
+
+import logging
+import os
+
+from wristline_training.errors import TrainingError
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ["KERAS_BACKEND"] = "tensorflow"
+try:
+    import keras
+    import onnx
+    import tensorflow as tf
+    import tf2onnx
+except ModuleNotFoundError as error:
+    raise TrainingError(f"Training needs {error.name}. Run: pip install 'wristline[train]'") from error
+
+logging.getLogger("tf2onnx").setLevel(logging.ERROR)
+tf.get_logger().setLevel(logging.ERROR)
+
+__all__ = ["keras", "onnx", "tf", "tf2onnx"]

@@ -1,0 +1,122 @@
+"""Labelled recordings on disk (`DIR/<subject>/<any name>`), cut into the gateway's windows."""
+
+import hashlib
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wristline_ingest.recordings import open_recording
+from wristline_ingest.samples import Samples, Values
+from wristline_ingest.windows import WINDOW_S, cut_windows
+from wristline_training.errors import TrainingError
+from wristline_training.labels import tidy_label
+
+Progress = Callable[[float], None]
+
+_SUFFIXES = (".csv", ".csv.gz", ".parquet")
+_LAYOUT = "Lay recordings out as DIR/<subject>/<name>.csv (or .csv.gz, .parquet), with a label column."
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: Path
+    dataset: str
+    subject: str
+
+    @property
+    def person(self) -> str:
+        return f"{self.dataset}/{self.subject}"
+
+    @property
+    def wrist(self) -> str:
+        """Text before `--` in a file's name tells one person's sensors apart."""
+        return f"{self.person}/{self.path.name.partition('--')[0] if '--' in self.path.name else ''}"
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """One recording's windows."""
+
+    entry: Entry
+    seconds: NDArray[np.int64]
+    samples: Values
+    labels: NDArray[np.object_]
+    """Empty where the window is unlabelled, or its label changes."""
+    digest: int
+    """Of the signal alone, so it knows a recording under any name and label."""
+
+
+def list_recordings(folders: Iterable[Path]) -> list[Entry]:
+    entries = []
+    roots = list(dict.fromkeys(folder.resolve() for folder in folders))
+    for root in roots:
+        if not root.is_dir():
+            raise TrainingError(f"{root} is not a folder. {_LAYOUT}")
+        paths = [
+            path
+            for path in sorted(root.glob("*/**/*"))
+            if path.name.lower().endswith(_SUFFIXES)
+            and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(root).parts)
+        ]
+        if not paths:
+            raise TrainingError(f"{root} has no recordings in folders of subjects. {_LAYOUT}")
+        if nested := [path for path in paths if path.parent.parent != root]:
+            # Read as they lie, whole data sets would pass for people, or one person for several.
+            raise TrainingError(f"{nested[0]} lies deeper than a subject's folder. {_LAYOUT}")
+        name = root.name if sum(other.name == root.name for other in roots) == 1 else str(root)
+        entries += [Entry(path, name, path.parent.name) for path in paths]
+    return entries
+
+
+def load_clips(entries: Sequence[Entry], progress: Progress = lambda _: None) -> list[Clip]:
+    clips = []
+    for done, entry in enumerate(entries, 1):
+        clips.append(cut_clip(entry, open_recording(entry.path).read()))
+        progress(done / len(entries))
+    return [clip for clip in clips if len(clip.seconds)]
+
+
+def cut_clip(entry: Entry, samples: Samples) -> Clip:
+    if samples.labels is None:
+        raise TrainingError(f"{entry.path} has no label column. Add one, or move the file out of the folder.")
+    windows = cut_windows(samples)
+    starts = np.append(0, (samples.labels[1:] != samples.labels[:-1]).nonzero()[0] + 1)
+    names = np.array([tidy_label(label) for label in samples.labels[starts]], object)
+    # A label holds if it covers all of the window but a tenth of a second at either end.
+    inner = samples.times[0] + windows.seconds[:, None] + (0.1 - WINDOW_S, -0.1)
+    first, last = (samples.times[starts].searchsorted(inner, side="right") - 1).T
+    labels = np.where(first == last, names[first], "")
+    digest = zlib.crc32(np.ascontiguousarray(samples.values))
+    return Clip(entry, windows.seconds, windows.samples, labels, digest)
+
+
+def grouped(clips: Iterable[Clip], key: Callable[[Entry], str]) -> dict[str, list[Clip]]:
+    groups = defaultdict(list)
+    for clip in clips:
+        groups[key(clip.entry)].append(clip)
+    return dict(groups)
+
+
+def hold_out(people: Iterable[str], share: float, salt: str = "") -> set[str]:
+    """About `share` of each data set's people, by a hash of their names; never all of a data set."""
+    by_dataset = defaultdict(list)
+    ordered = sorted(set(people), key=lambda person: hashlib.sha256(f"{salt}{person}".encode()).digest())
+    for person in ordered:
+        by_dataset[person.rpartition("/")[0]].append(person)
+    held = {
+        person
+        for group in by_dataset.values()
+        for person in group[: min(max(round(share * len(group)), 1), len(group) - 1)]
+    }
+    return held or set(ordered[:1])
+
+
+def person_digests(clips: Iterable[Clip]) -> dict[str, str]:
+    """A name for each person that says nothing of them, and survives a renaming of folders."""
+    people = grouped(clips, lambda entry: entry.person)
+    return {person: f"{min(clip.digest for clip in own):08x}" for person, own in people.items()}
