@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from wristline_ingest.units.names import unit_name
+from wristline_ingest.units.names import ACCEL_SCALES, GYRO_SCALES, unit_name
 
 # Each kind's words. Where a name has words of several kinds, the first kind wins: `angular acceleration`
 # is no acceleration, and `gravity acceleration` is gravity.
@@ -216,7 +216,9 @@ def _quantity(words: list[str], axis: str, unit: str | None) -> Name:
         # `g` may be gravity and `rotation` an angle, so a column that says more goes first.
         rank += "g" in words or (bool({"rot", "rotation"} & set(words)) and "rate" not in words)
     if kind is None and unit:
-        kind = "gyro" if unit.endswith("/s") else "accel"
+        kind = "gyro" if unit in GYRO_SCALES else "accel"
+    if unit not in (GYRO_SCALES if kind == "gyro" else ACCEL_SCALES):
+        unit = None
     if kind is None and rest and not all(word.isdigit() for word in rest):
         return Name()
     return Name(kind or "bare", axis, unit, rank, " ".join(rest))

@@ -178,8 +178,8 @@ class Recording:
                 raise IngestError("a newer wristline wrote it: upgrade to read it")
             if self.format is PLAIN:
                 return UnitFinder(accel_unit or "m/s2", gyro_unit or "rad/s")
-        expected = self.stated_units[1] if self.format is not PLAIN else None
-        finder = UnitFinder(accel_unit, gyro_unit, expect_si=self.format is PLAIN, expect_gyro=expected)
+        accel, gyro = (None, None) if self.format is PLAIN else self.stated_units
+        finder = UnitFinder(accel_unit, gyro_unit, self.format is PLAIN, expect_accel=accel, expect_gyro=gyro)
         finder.convert(head.times, head.values)
         finder.finish()
         return finder

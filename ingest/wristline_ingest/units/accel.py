@@ -14,50 +14,58 @@ from wristline_ingest.units.names import accel_scale
 _COUNTS = (100, 256, 512, 2048, 4096, 8192, 16384)
 _ONE_G = {unit: G / accel_scale(unit) for unit in ("g", "m/s2", "mg", *(f"{n} counts/g" for n in _COUNTS))}
 # The mean of a second, in g, is lower while the wrist turns and higher while the arm swings.
-_LOWEST, _TYPICAL, _HIGHEST = 0.55, 1.05, 2.2
-# Steadiness is the mean's length over the root mean square: near 1 at rest, and low without gravity.
-_HAS_GRAVITY, _AT_REST = 0.55, 0.97
+_LOWEST, _TYPICAL, _HIGHEST = 0.65, 1.05, 1.55
+# Steadiness is the mean's length over the root mean square: near 1 at rest, and 0.5 in a hard run.
+_HAS_GRAVITY, _AT_REST = 0.42, 0.97
+# Once gravity is removed, what is left in m/s² may average 1 too, but it wavers from second to second.
+_WAVERS_TO_START, _WAVERS_TO_STOP = 0.13, 0.25
 _SETTLE_S = 20
 
 
 class AccelEvidence:
     """Weighs the last minute or so, a second at a time."""
 
-    def __init__(self, expect_si: bool) -> None:
+    def __init__(self, expected: str | None) -> None:
         self.unit: str | None = None
         self.settled = False
         self.problem: str | None = None
-        self._expect_si = expect_si
+        self._expected = expected
         self._seconds: deque[tuple[float, float]] = deque(maxlen=60)
+        self._agreed_s = 0
 
     def add(self, means: list[float], roots: list[float]) -> None:
         """Each second's length of the mean acceleration, and its root mean square."""
         self._seconds.extend((mean, mean / root) for mean, root in zip(means, roots, strict=True))
-        resting = [mean for mean, steadiness in self._seconds if steadiness > _AT_REST]
         gravity = median(mean for mean, _ in self._seconds)
         steadiness = median(steadiness for _, steadiness in self._seconds)
-        unit = _nearest(gravity)
-        # Ranges in counts lie a factor of two apart, which only a quiet wrist tells for sure.
-        counted = unit not in ("g", "m/s2", None)
-        if counted and len(resting) >= 3:
-            unit = _nearest(median(resting))
-        if steadiness < _HAS_GRAVITY and not (unit == "m/s2" and self._expect_si):
-            unit = None
+        resting = [mean for mean, steadiness in self._seconds if steadiness > _AT_REST]
+        at_rest = _nearest(median(resting)) if len(resting) >= 3 else None
+        unit = at_rest or self._in_motion(gravity, steadiness)
+        self._agreed_s = len(means) + (self._agreed_s if unit == self.unit else 0)
         self.unit = unit
-        self.settled = (
-            unit is not None and len(self._seconds) >= _SETTLE_S and (not counted or len(resting) >= 3)
-        )
-        self.problem = None if unit or len(self._seconds) < 3 else _explain(gravity, steadiness)
+        # Ranges in counts lie a factor of two apart, which only a quiet wrist tells for sure.
+        self.settled = self._agreed_s >= _SETTLE_S and bool(at_rest or unit in ("g", "m/s2"))
+        self.problem = None if unit or len(self._seconds) < 4 else _explain(gravity, steadiness)
+
+    def _in_motion(self, gravity: float, steadiness: float) -> str | None:
+        if self._expected and _LOWEST / 1.2 < gravity * accel_scale(self._expected) / G < _HIGHEST * 1.2:
+            return self._expected
+        unit = _nearest(gravity)
+        if unit == "g" and steadiness < 0.9:
+            wavering = median(abs(mean - gravity) for mean, _ in self._seconds) / gravity
+            if wavering > (_WAVERS_TO_STOP if self.unit == "g" else _WAVERS_TO_START):
+                return None
+        return unit if steadiness > _HAS_GRAVITY or unit == "m/s2" else None
 
 
 def gravity_unit(values: NDArray[np.float64], closely: bool = False) -> str | None:
-    """The unit in which these (n, 3) rows, of unknown rate, hold gravity. `closely` allows a quarter's error."""
+    """The unit in which these (n, 3) rows, of unknown rate, hold gravity; `closely` is to a quarter."""
     values = values[np.isfinite(values).all(axis=1) & values.any(axis=1)]
     if not len(values):
         return None
     parts = np.array_split(values, np.clip(len(values) // 40, 1, 60))
     means = [float(np.linalg.norm(part.mean(axis=0))) for part in parts]
-    evidence = AccelEvidence(expect_si=False)
+    evidence = AccelEvidence(None)
     evidence.add(means, [math.sqrt(3 * (part * part).mean()) for part in parts])
     unit = evidence.unit
     return None if unit and closely and abs(math.log(median(means) / _ONE_G[unit])) > 0.25 else unit

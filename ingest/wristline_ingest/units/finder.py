@@ -7,7 +7,8 @@ import numpy as np
 from wristline_ingest.samples import MAX_RATE_HZ, G, Samples, Times, Values
 from wristline_ingest.units.accel import AccelEvidence
 from wristline_ingest.units.gyro import Floats, GyroEvidence
-from wristline_ingest.units.names import accel_scale, gyro_scale
+from wristline_ingest.units.names import ACCEL_SCALES, accel_scale, gyro_scale
+from wristline_ingest.windows import GAP_S
 
 _FIRST_BLOCK_S, _BLOCK_S = 1.0, 4.0
 _MAX_BLOCK = int(_BLOCK_S * MAX_RATE_HZ)
@@ -16,6 +17,7 @@ _HELD_BLOCKS = 4
 _EAGER_BLOCKS, _REST_S = 45, 28.0
 # No unit makes a reading this large, and no wrist makes one reading this many times its usual size.
 _ABSURD, _SPIKE = 1e7, 20.0
+_CALM_G = 0.8
 _NOTHING = Samples(np.empty(0), np.empty((0, 6), np.float32))
 
 
@@ -32,11 +34,13 @@ class UnitFinder:
         gyro_unit: str | None = None,
         expect_si: bool = False,
         *,
+        expect_accel: str | None = None,
         expect_gyro: str | None = None,
     ) -> None:
-        """`expect_si` and `expect_gyro` name units that count as right until the signal contradicts them."""
+        """Units that are expected count as right until the signal contradicts them."""
         self._given_accel, self._given_gyro = accel_unit, gyro_unit
-        self._accel = AccelEvidence(expect_si)
+        self._expect_si = expect_si and not expect_gyro
+        self._accel = AccelEvidence(expect_accel or ("m/s2" if expect_si else None))
         self._gyro = GyroEvidence(expect_gyro or ("rad/s" if expect_si else None))
         self._block: list[tuple[Times, Values]] = []
         self._held: deque[tuple[Times, Values]] = deque(maxlen=_HELD_BLOCKS)
@@ -84,7 +88,7 @@ class UnitFinder:
         return _joined(ready)
 
     def finish(self) -> Samples:
-        """At the end of a recording: weigh the last block, and give up what was held back if it can be read."""
+        """At the end of a recording: weigh the last block, and hand on what was held if it can be read."""
         return _NOTHING if self.settled else _joined(self._close_block())
 
     def _fitting(self, times: Times) -> int:
@@ -118,7 +122,7 @@ class UnitFinder:
         return released
 
     def _examine(self, times: Times, values: Floats) -> bool:
-        """False for a still wrist whose first movement may tell the gyroscope's unit, and so is waited for."""
+        """False for a still wrist that must stay watched: its first movement may tell a unit."""
         accel_open = not (self._given_accel or self._accel.settled)
         if not accel_open and np.ptp(values[:, :3], axis=0).max() * self._scales[0] < 0.1 * G:
             return self._gyro.basis == "size" or not values[:, 3:].any()
@@ -135,12 +139,17 @@ class UnitFinder:
             self._accel.add(np.sqrt(mean_power).tolist(), np.sqrt(accel_power).tolist())
         if self.accel_unit and not (self._given_gyro or self._gyro.settled) and gyro_power.any():
             variation_g = np.sqrt(np.abs(accel_power - mean_power)) * accel_scale(self.accel_unit) / G
-            moved = self._gyro.add_sizes(np.sqrt(gyro_power).tolist(), variation_g.tolist())
-            if moved and parts == 4 and np.abs(np.diff(times)).max() < 0.35:
+            counted = self.accel_unit not in ACCEL_SCALES
+            moved = self._gyro.add_sizes(np.sqrt(gyro_power).tolist(), variation_g.tolist(), counted)
+            # In a run or a throw, a second's mean acceleration is no measure of gravity.
+            calm = variation_g[[0, -1]].max() < _CALM_G
+            if moved and calm and parts == 4 and np.abs(np.diff(times)).max() < GAP_S:
                 self._gyro.add_turn(times, values, means)
         return True
 
     def _refresh(self) -> None:
+        if self._expect_si and self.accel_unit and accel_scale(self.accel_unit) != 1:
+            self._gyro.forget_expected()
         accel, gyro = self.accel_unit, self.gyro_unit
         self._passing = accel is not None
         scales = [accel_scale(accel) if accel else 0.0, gyro_scale(gyro or "none")]

@@ -17,10 +17,10 @@ _UNITS = (*_FORWARD, *(f"-{unit}" for unit in _FORWARD))
 _SCALES = np.array([gyro_scale(unit) for unit in _UNITS])
 
 # A moving wrist turns at about 4 rad/s for each g by which its acceleration varies.
-_RATIOS = {"rad/s": (0.8, 20.0), "deg/s": (50.0, 1000.0)}
+_RATIOS = {"rad/s": (0.8, 20.0), "deg/s": (50.0, 1000.0), "mdeg/s": (8e4, 1e6)}
 _MOVING_G = 0.08
 _TURN_DEG = 25.0
-_SETTLE_TURNS, _GIVE_UP_TURNS = 3, 8
+_SETTLE_TURNS, _GIVE_UP_TURNS = 3, 10
 # The median error of the right unit, as a share of the turn, and how far behind the next best must be.
 _EXPLAINED, _UNEXPLAINED, _MARGIN = 0.45, 0.75, 0.2
 _STEPS = 64
@@ -41,15 +41,23 @@ class GyroEvidence:
     def settled(self) -> bool:
         return self.basis == "turns"
 
-    def add_sizes(self, rotations: list[float], variations_g: list[float]) -> bool:
-        """Each second's root mean square of rotation and of varying acceleration. True if the wrist moved."""
+    def forget_expected(self) -> None:
+        if self.basis == "expected":
+            self.unit = self.basis = None
+
+    def add_sizes(self, rotations: list[float], variations_g: list[float], counted: bool) -> bool:
+        """Each second's root mean square of rotation and of varying acceleration. True if the wrist moved.
+
+        Where acceleration is `counted`, large numbers are counts too, whose range only turns can tell.
+        """
         moving = [r / v for r, v in zip(rotations, variations_g, strict=True) if v > _MOVING_G and r > 0]
         self._ratios.extend(moving)
         if moving and not self.problem:
             ratio = median(self._ratios)
             unit = next((unit for unit, (low, high) in _RATIOS.items() if low < ratio < high), None)
+            unit = None if counted and unit == "mdeg/s" else unit
             too_large = self.unit in _RATIOS and ratio > 2 * _RATIOS[self.unit][1]
-            if too_large or (unit and len(self._ratios) >= 3):
+            if too_large or (unit and len(self._ratios) >= 2):
                 self.unit, self.basis = unit, unit and "size"
         return bool(moving)
 
@@ -74,7 +82,7 @@ class GyroEvidence:
 
 
 def _drift_deg(times: Floats, values: Floats) -> Floats:
-    """For each unit, how far gravity seems to move from the first quarter to the last once turns are undone."""
+    """For each unit, how far gravity moves from the first quarter to the last once turns are undone."""
     edges = np.linspace(0, len(times), min(len(times) // 4 * 4, _STEPS), endpoint=False).astype(np.intp)
     counts = np.diff(edges, append=len(times))[:, None]
     steps = np.add.reduceat(values, edges) / counts

@@ -46,7 +46,7 @@ def gyro_scale(unit: str) -> float:
     if scale := _scale(unit.removeprefix("-"), GYRO_SCALES, DEGREE):
         return -scale if unit.startswith("-") else scale
     raise IngestError(
-        f"'{unit}' is no unit of rotation: give deg/s, mdeg/s, rad/s, none or the counts in 1 deg/s, such as 131"
+        f"'{unit}' is no unit of rotation: give deg/s, mdeg/s, rad/s, none or the counts in 1 deg/s"
     )
 
 
