@@ -1,12 +1,13 @@
 """The activity model: what its file must hold, and what it says of each window on its own."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wristline_inference.activities import NO_DATA
+from wristline_inference.activities import ACTIVITIES, NO_DATA
 from wristline_inference.errors import InferenceError
 from wristline_inference.model_file import SHIPPED, Metadata, ModelFile
 
@@ -16,6 +17,10 @@ UNITS = "m/s2,rad/s"
 LEVELS = 4
 TILTS = 7
 """Forearm angles, evenly spaced from hanging (0°) to straight up (180°), at which the model answers."""
+
+MAX_OWN_CLASSES = 50
+CLASS_NAME = re.compile(r"[^\W\d_][\w-]{0,31}")
+"""Class names reach messages, pages and spreadsheets."""
 
 _BATCH = 128  # larger batches fall out of the cache and cost more a window
 
@@ -73,8 +78,13 @@ class ActivityModel:
                 f"{path} wants {said.window} samples at {said.rate_hz:g} Hz in {said.units}, "
                 f"and the pipeline gives {WINDOW} at {RATE_HZ} Hz in {UNITS}. {way_out}"
             )
-        if reserved := {NO_DATA, "not_worn"}.intersection(said.classes):
-            raise InferenceError(f"{path} has the class {min(reserved)}, which is reserved. {way_out}")
+        for name in said.classes:
+            if name in (NO_DATA, "not_worn") or not CLASS_NAME.fullmatch(name):
+                raise InferenceError(f"{path} has a class {name!r}, which is no usable name. {way_out}")
+        if len(set(said.classes).difference(ACTIVITIES)) > MAX_OWN_CLASSES:
+            raise InferenceError(f"{path} has over {MAX_OWN_CLASSES} classes of its own. {way_out}")
+        if not (0 < said.calibration[0] < 10 and abs(said.calibration[1]) < 50):
+            raise InferenceError(f"{path} has the impossible calibration {said.calibration}. {way_out}")
         count = len(said.classes)
         shapes: list[tuple[int, ...]] = [(2, count), (2, LEVELS), (2, TILTS, count), (2, 1)]
         file.try_out({"samples": np.zeros((2, WINDOW, 6), np.float32)}, shapes)

@@ -74,7 +74,7 @@ def augmented(
 
 
 def _vibration(up: Floats, rng: np.random.Generator) -> Floats:
-    """A road: broad noise, mostly vertical, with a resonance anywhere from the suspension's to the engine's."""
+    """A road: broad noise, mostly vertical, with one resonance, from suspension to engine."""
     count = len(up)
     hertz = np.fft.rfftfreq(2 * WINDOW, 1 / RATE_HZ)[:, None]
     peak = np.exp(rng.uniform(np.log(1.2), np.log(10), (count, 1, 1)))

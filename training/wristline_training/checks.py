@@ -2,11 +2,14 @@
 
 import difflib
 import logging
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from wristline_inference.activities import ACTIVITIES, NO_DATA
+from wristline_inference.model import CLASS_NAME, MAX_OWN_CLASSES
 from wristline_training.corpus import Clip, hold_out
 from wristline_training.errors import TrainingError
 from wristline_training.labels import alternatives
@@ -14,13 +17,20 @@ from wristline_training.metrics import in_order
 
 MIN_WINDOWS = 30
 """Of a class, from the people who are trained on."""
-MAX_OWN_CLASSES = 50
 HELD_OUT_SHARE = 0.15
 
-_NAME = re.compile(r"[^\W\d_][\w-]{0,31}")
 _SYNONYMS = {"jog": "run", "jogging": "run", "seated": "sit", "up": "upstairs", "down": "downstairs"}
 
 log = logging.getLogger(__name__)
+
+
+def check_destination(out: Path, model_id: str | None) -> None:
+    if out.suffix != ".onnx" or out.is_dir():
+        raise TrainingError(f"--out must name a file that ends in .onnx, not {out}.")
+    if not os.access(next(folder for folder in out.absolute().parents if folder.exists()), os.W_OK):
+        raise TrainingError(f"{out.parent} cannot be written to. Choose another --out.")
+    if model_id is not None and not re.fullmatch(r"[\w.-]{1,64}", model_id, re.ASCII):
+        raise TrainingError(f"--id must be 1 to 64 of A-Z a-z 0-9 . _ -, not {model_id!r}.")
 
 
 def check_known(clips: Sequence[Clip], classes: Collection[str]) -> None:
@@ -78,7 +88,7 @@ def choose_classes(
         raise TrainingError(f"There are {len(own)} new labels, and at most {MAX_OWN_CLASSES}. Merge some.")
     for name in own:
         where = f"{uses[name].entry.path} has the unknown label {name!r}"
-        if not _NAME.fullmatch(name) or name == NO_DATA:
+        if not CLASS_NAME.fullmatch(name) or name == NO_DATA:
             raise TrainingError(f"{where}. Use a name such as walk: a letter, then up to 31 of a-z 0-9 _ -.")
         if name in declared:
             continue

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from wristline_inference.model import ActivityModel
 from wristline_ingest.recordings import open_recording
 from wristline_ingest.samples import Samples, Values
 from wristline_ingest.windows import WINDOW_S, cut_windows
@@ -120,3 +121,9 @@ def person_digests(clips: Iterable[Clip]) -> dict[str, str]:
     """A name for each person that says nothing of them, and survives a renaming of folders."""
     people = grouped(clips, lambda entry: entry.person)
     return {person: f"{min(clip.digest for clip in own):08x}" for person, own in people.items()}
+
+
+def people_seen(model: ActivityModel, clips: Iterable[Clip]) -> list[str]:
+    """Those of the clips' people that the model is known to have been trained on."""
+    taught = set(model.file.metadata.people)
+    return [person for person, digest in person_digests(clips).items() if digest in taught]

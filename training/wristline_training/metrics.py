@@ -46,7 +46,7 @@ class Confusion:
         return sum(scores) / len(scores) if scores else float("nan")
 
     def by_class(self) -> dict[str, ClassScore]:
-        """`stairs` is a class that either direction hits. Alternatives can be false alarms, but never hits."""
+        """`stairs` is a class that either direction hits. Alternatives can be false alarms, never hits."""
         allowed = allowed_classes(self.labels, self.answers)
         scores = {}
         for row, label in enumerate(self.labels):
@@ -69,6 +69,6 @@ def in_order(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def calibration_error(confidence: NDArray[np.float32], right: NDArray[np.bool_], bins: int = 10) -> float:
-    """Expected calibration error: the gap between confidence and accuracy, averaged over bins of equal width."""
+    """Expected calibration error: the mean gap between confidence and accuracy, in bins of equal width."""
     gaps = np.bincount(np.minimum(confidence * bins, bins - 1).astype(int), confidence - right)
     return float(np.abs(gaps).sum() / len(right))

@@ -10,6 +10,8 @@ ARCHS = {
     "cnn": "the paper's multi-task CNN",
 }
 BATCH = 128
+FINE_TUNING = 0.1
+"""The share of the learning rate that is used when going on from a trained model."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """From checked recordings to a calibrated, exported model."""
 
 import hashlib
+import re
 import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -88,7 +89,7 @@ def train(
         export(rolled, draft, metadata, real)
         calibration = fit_calibration(play(ActivityModel.load(draft), checking))
     # Minutes name their model, so two different models must not share an id by default.
-    model_id = model_id or f"{out.stem[:55]}-{job[:8]}"
+    model_id = model_id or re.sub(r"[^\w.-]", "_", f"{out.stem[:55]}-{job[:8]}", flags=re.ASCII)
     metadata = msgspec.structs.replace(metadata, id=model_id, calibration=calibration)
     difference = export(rolled, out, metadata, real, trainable=True)
     checkpoint.unlink()
