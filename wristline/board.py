@@ -10,8 +10,8 @@ from functools import lru_cache
 import msgspec
 from msgspec import Struct
 
-from wristline.messages import Detail, GatewayHealth, Minute, State, WristHealth, parse_time
-from wristline.web.history import RecentMinutes
+from wristline.messages import Detail, GatewayHealth, Minute, State, WristHealth, parse_time, second_ending_at
+from wristline.web.history import History, RecentMinutes
 from wristline_inference.activities import LETTERS, NO_DATA
 
 STRIP_S = 120
@@ -77,8 +77,10 @@ class _Track:
 class Board:
     """Safe to feed and read from any thread."""
 
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self.history = RecentMinutes()
+    def __init__(self, history: History | None = None, clock: Callable[[], float] = time.monotonic) -> None:
+        self._recent = RecentMinutes()
+        self.history = history or self._recent
+        """Where a wearer's day comes from: the minutes given to this board, unless there is a database."""
         self.notices: list[Callable[[], str | None]] = []
         """Each is asked for a problem to show at the top, such as a broker that is away."""
         self._clock = clock
@@ -91,12 +93,12 @@ class Board:
         now = self._clock()
         with self._lock:
             for state in states:
-                second = round(_unix(state.time))
+                second = second_ending_at(_unix(state.time))
                 if not (track := self._track((state.wearer, state.source or "live"), now)):
                     continue
                 letters, ahead = track.letters, second - track.second
                 # An earlier second is a late one, unless nothing newer comes: then a clock was set back.
-                set_back = ahead < 0 and (not track.state or now - track.heard > STALE_S / 2)
+                set_back = ahead < 0 and now - track.heard > STALE_S / 2
                 if set_back or abs(ahead) >= STRIP_S:
                     letters[:], ahead = _BLANK, 0
                 elif ahead > 0:
@@ -111,15 +113,7 @@ class Board:
                 track.detail, track.detail_heard = detail, self._clock()
 
     def add_minute(self, minute: Minute) -> None:
-        self.history.add(minute)
-        self.add_wearer(minute.wearer, minute.source or "live", int(parse_time(minute.start)))
-
-    def add_wearer(self, wearer: str, source: str, latest_unix: int) -> None:
-        """Gives a card to someone who has a record, whether or not they are sending now."""
-        now = self._clock()
-        with self._lock:
-            if (track := self._track((wearer, source), now)) and not track.state:
-                track.second, track.heard = max(track.second, latest_unix), now
+        self._recent.add(minute)
 
     def add_health(self, health: GatewayHealth) -> None:
         with self._lock:
@@ -148,7 +142,10 @@ class Board:
 
     def picture(self) -> Picture:
         now = self._clock()
-        notices = [notice for ask in self.notices if (notice := ask())]
+        notices = list({notice: None for ask in self.notices if (notice := ask())})
+        recorded = {
+            (wearer, source): (minute + 1) * 60 - 1 for wearer, source, minute in self.history.wearers()
+        }
         gateways: list[GatewayView] = []
         sensors: dict[Who, tuple[GatewayView, WristHealth]] = {}
         with self._lock:
@@ -163,9 +160,11 @@ class Board:
                     rival = sensors.get(who)
                     if not rival or (online, wrist.online) > (rival[0].online, rival[1].online):
                         sensors[who] = gateway, wrist
-            everyone = sorted(self._tracks.keys() | sensors.keys())
+            everyone = sorted(self._tracks.keys() | sensors.keys() | recorded.keys())
             wearers = [
-                _wearer_view(who, self._tracks.get(who), sensors.get(who), now)
+                _wearer_view(
+                    who, self._tracks.get(who) or _Track(now, recorded.get(who, 0)), sensors.get(who), now
+                )
                 for who in everyone[:MAX_WEARERS]
             ]
         if len(everyone) >= MAX_WEARERS:
@@ -192,9 +191,8 @@ def _gateway_view(health: GatewayHealth, online: bool) -> GatewayView:
 
 
 def _wearer_view(
-    who: Who, track: _Track | None, link: tuple[GatewayView, WristHealth] | None, now: float
+    who: Who, track: _Track, link: tuple[GatewayView, WristHealth] | None, now: float
 ) -> WearerView:
-    track = track or _Track(now)
     silent_s = int(now - track.heard)
     state = track.state if silent_s < STALE_S else None
     letters = track.letters if state else (track.letters + _BLANK)[min(silent_s, STRIP_S) :][:STRIP_S]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from itertools import pairwise
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
@@ -11,13 +12,14 @@ from numpy.typing import NDArray
 
 from wristline.fleet import store
 from wristline.fleet.database import Database
-from wristline.fleet.periods import DAY, END_OF_TIME, Period, Shift, daily
+from wristline.fleet.periods import DAY, END_OF_TIME, Period, Shift, daily, local
 from wristline.fleet.records import FIGURES, LEVELS, figures
 from wristline_inference.activities import ACTIVITIES, NO_DATA
 from wristline_inference.minutes import Packed
 
 TIME_OFF = 8 * 60
 """A break in the data of this many minutes is taken for time off. A shorter one is missing data."""
+SHIFT_GAP = 4 * 60
 OFF_SHIFT = "off shift"
 WORN = tuple(name for name in ACTIVITIES if name != "not_worn")
 
@@ -33,7 +35,7 @@ class Question:
     start: int = 0
     end: int = END_OF_TIME
     roster: Sequence[Shift] = ()
-    shift_gap: int = 4 * 60
+    shift_gap: int = SHIFT_GAP
     """Without a roster, this many minutes without a worn sensor end a shift."""
     wearers: Collection[str] = ()
     sources: Collection[str] = ()
@@ -49,6 +51,10 @@ class Row:
     level_seconds: list[int]
     steps: int
     met_minutes: float
+
+    def day(self, zone: ZoneInfo) -> date:
+        """A night shift belongs to the day on which it starts."""
+        return local(self.period.start if self.period.rostered else self.first, zone).date()
 
     @property
     def worn_s(self) -> int:

@@ -1,8 +1,9 @@
 """Accounts as HTML with inline SVG: the report that a wearer is handed, and the live page's day view."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from html import escape
 from importlib.resources import files
+from typing import TextIO
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -26,11 +27,11 @@ and of pushing a trolley. They should not set pay unchecked. If something looks 
 </ul>"""
 
 
-def report_page(accounts: Iterable[Account], question: Question) -> Iterator[str]:
+def write_html(accounts: Iterable[Account], question: Question, out: TextIO) -> None:
     """One file with no script and no link. Printed, each wearer starts a new sheet."""
     static = files("wristline.web") / "static"
     style = "".join((static / name).read_text("utf-8") for name in ("base.css", "report.css"))
-    yield (
+    out.write(
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>Workload report</title><style>{style}</style></head><body>\n"
@@ -43,13 +44,13 @@ def report_page(accounts: Iterable[Account], question: Question) -> Iterator[str
             if account.source == "live"
             else f' <span class="tag">{account.source}, not a real record</span>'
         )
-        yield (
+        out.write(
             f'<article><header><p class="muted">Workload report</p><h1>{escape(account.wearer)}{tag}</h1>'
             f'<p class="muted">{escape(range_words(question, account.total))}</p></header>'
             f"{_tiles(account.total)}{_shares(account.total)}{_periods(account, question)}"
             f"<footer>{EXPLANATION}</footer></article>\n"
         )
-    yield f"{empty}</body></html>\n"
+    out.write(f"{empty}</body></html>\n")
 
 
 def day_view(account: Account, zone: ZoneInfo) -> str:

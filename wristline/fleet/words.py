@@ -30,8 +30,7 @@ def percent(share: float) -> str:
 
 
 def period_words(row: Row, question: Question) -> str:
-    day = local(row.period.start if row.period.rostered else row.first, question.zone)
-    return f"{day:%a %Y-%m-%d} {row.period.name or ''}".strip()
+    return f"{row.day(question.zone):%a %Y-%m-%d} {row.period.name or ''}".strip()
 
 
 def range_words(question: Question, data: Row | None = None) -> str:

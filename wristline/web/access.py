@@ -21,6 +21,17 @@ def read_token(token_file: Path | None = None) -> str | None:
     return token
 
 
+def check_exposure(address: str, token: str | None) -> tuple[str, int]:
+    """The host and port to bind, unless that would show the page to the network without a token."""
+    host, port = split_address(address)
+    if not token and not is_loopback(host):
+        raise WristlineError(
+            f"the page on {host} would be open to the network. Set {TOKEN_VARIABLE} "
+            f"or --http-token-file, or use 127.0.0.1:{port}."
+        )
+    return host, port
+
+
 def split_address(address: str) -> tuple[str, int]:
     """HOST:PORT as a pair. With only a port, the host is the loopback address."""
     try:

@@ -21,14 +21,14 @@ TYPES = {
 }
 
 
-def page_routes(board: Board, history: History) -> dict[str, Route]:
+def page_routes(board: Board) -> dict[str, Route]:
     routes = {
         f"GET /{file.name.removesuffix('index.html')}": _fixed(Response(file.read_bytes(), 200, kind))
         for file in (files("wristline.web") / "static").iterdir()
         if (kind := TYPES.get(file.name.rpartition(".")[2]))
     }
     routes["GET /live.json"] = Route(lambda _: Response(encode(board.picture()), 200, "application/json"))
-    routes["GET /day"] = Route(lambda request: Response(_day(history, request), 200, TYPES["html"]))
+    routes["GET /day"] = Route(lambda request: Response(_day(board.history, request), 200, TYPES["html"]))
     return routes
 
 

@@ -12,9 +12,8 @@ from waitress.server import create_server
 
 from wristline.board import Board
 from wristline.errors import WristlineError
-from wristline.web.access import TOKEN_VARIABLE, is_loopback, split_address
+from wristline.web.access import check_exposure
 from wristline.web.app import App, Route
-from wristline.web.history import History
 from wristline.web.page import page_routes
 
 MAX_BODY_BYTES = 8 * 2**20
@@ -32,15 +31,8 @@ class WebServer:
         *,
         token: str | None = None,
         routes: Mapping[str, Route] | None = None,
-        history: History | None = None,
     ) -> None:
-        """`history` is where a wearer's day comes from: the board's own memory unless given."""
-        host, port = split_address(address)
-        if not token and not is_loopback(host):
-            raise WristlineError(
-                f"the page on {host} would be open to the network. Set {TOKEN_VARIABLE} "
-                f"or --http-token-file, or use 127.0.0.1:{port}."
-            )
+        host, port = check_exposure(address, token)
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             listener = socket.create_server((host, port), family=family)
@@ -52,7 +44,7 @@ class WebServer:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request waits
         self._sockets: dict[int, Any] = {}
         self._server: Any = create_server(
-            App({**page_routes(board, history or board.history), **(routes or {})}, token or None),
+            App({**page_routes(board), **(routes or {})}, token or None),
             map=self._sockets,
             sockets=[listener],
             ident="wristline",
