@@ -10,6 +10,7 @@ from wristline_inference.activities import ACTIVITIES, FIXED_LEVELS, STEPPING
 
 _MG_PER_MS2 = 1000 / 9.80665
 _SEDENTARY_MG = 45
+_ACCEL_AXES = np.array([1, 1, 1, 0, 0, 0], np.float32)
 
 # Each curve is straight between its points and flat beyond them.
 _MET_BY_CADENCE = {
@@ -68,6 +69,3 @@ def magnitude_of(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     """(n, 50): the length of the acceleration, which no mounting changes."""
     magnitude: NDArray[np.float32] = np.sqrt(np.square(samples) @ _ACCEL_AXES)
     return magnitude
-
-
-_ACCEL_AXES = np.array([1, 1, 1, 0, 0, 0], np.float32)

@@ -116,5 +116,16 @@ DATA_SETS = {
             "Logs that Bangle.js owners gave to the watch's maker",
             "https://github.com/gfwilliams/step-count",
         ),
+        DataSet(
+            "hmp",
+            # Lower case only, which leaves out the `*_MODEL` folders: they repeat files of the others.
+            r"(?P<activity>[A-Z][a-z_]+)/Accelerometer-[\d-]+-\w+-(?P<subject>[fm]\d+)\.txt",
+            "Walk/Accelerometer-2011-03-24-09-51-07-walk-f1.txt",
+            "Bruno, Mastrogiovanni, Sgorbissa, Vernazza and Zaccaria, Public Dataset of Accelerometer Data "
+            "for Human Motion Primitives Detection, ICRA 2013",
+            "https://github.com/wchill/HMP_Dataset",
+            "own research only",
+            "stated by the authors",
+        ),
     )
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 from wristline_ingest.recordings import write_recording
 from wristline_training.datasets.catalog import DATA_SETS
 from wristline_training.datasets.description import Description, read_description
+from wristline_training.datasets.remounting import with_turned_apart
 from wristline_training.datasets.takes import SourceFile, Take
 from wristline_training.errors import TrainingError
 
@@ -37,7 +38,8 @@ def find_subjects(name: str, root: Path) -> dict[str, list[SourceFile]]:
 
 def read_subject(name: str, files: list[SourceFile]) -> dict[str, Take]:
     """One subject's recordings by file stem: `[sensor--]activity[-number]`."""
-    takes: list[Take] = list(importlib.import_module(f"wristline_training.datasets.{name}").read(files))
+    reader = importlib.import_module(f"wristline_training.datasets.{name}")
+    takes = with_turned_apart(list(reader.read(files)))
     stems = [f"{take.sensor}--{take.activity}" if take.sensor else take.activity for take in takes]
     totals, seen = Counter(stems), Counter[str]()
     named = {}
