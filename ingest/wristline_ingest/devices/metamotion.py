@@ -26,8 +26,8 @@ _ACCEL, _GYRO, _SETTINGS, _INFO = 0x03, 0x13, 0x11, 0x80
 _BATTERY = b"\x11\x8c"
 _TO_SI = np.array([G / 4096] * 3 + [math.radians(1) / 16.4] * 3, np.float32)
 _SAMPLE_BYTES = 6
-_OUT_OF_STEP_PACKETS = 12
-_MOST_HELD = 12  # samples in a row that may be filled in with the one before
+_PACKETS_COMPARED = 12
+_MOST_FILLED = 12
 
 
 class Chip(NamedTuple):
@@ -131,33 +131,39 @@ class MetaMotion(BleDecoder):
 class _Pairing:
     """The two streams have no clock or counter, so they are paired in order of arrival.
 
-    When one stays ahead, the other has lost a notification. Filling that in with its last value keeps
-    the two in step, and keeps the count of samples true to the time that has passed.
+    When one gains on the other, the other has lost a notification. Filling that in with its last value
+    keeps the two in step, and keeps the count of samples true to the time that has passed.
     """
 
     def __init__(self) -> None:
         self._streams = (bytearray(), bytearray())
         self._last = [b"", b""]
-        self._held = [0, 0]
-        self._uneven = 0
-        self._least_lead = math.inf
+        """Empty for a stream that has not started, or has stopped."""
+        self._leads: list[int] = []
+        self._usual_lead: float | None = None
 
     def add(self, is_gyro: bool, samples: bytes) -> None:
-        own, other = self._streams[is_gyro], self._streams[not is_gyro]
-        if not self._last[not is_gyro] or self._held[not is_gyro] >= _MOST_HELD:
-            del own[len(other) :]  # the other has not started, or has stopped
-        own += samples
-        self._last[is_gyro], self._held[is_gyro] = samples[-_SAMPLE_BYTES:], 0
-        lead = abs(len(own) - len(other)) // _SAMPLE_BYTES
-        self._least_lead = min(self._least_lead, lead)
-        self._uneven += 1
-        if lead and self._uneven < _OUT_OF_STEP_PACKETS:
-            return
-        if missing := int(min(self._least_lead, _MOST_HELD)):
-            behind = is_gyro if len(own) < len(other) else not is_gyro
-            self._streams[behind].extend(self._last[behind] * missing)
-            self._held[behind] += missing
-        self._uneven, self._least_lead = 0, math.inf
+        accel, gyro = self._streams
+        if not self._last[not is_gyro]:
+            del self._streams[is_gyro][len(self._streams[not is_gyro]) :]
+        self._streams[is_gyro].extend(samples)
+        self._last[is_gyro] = samples[-_SAMPLE_BYTES:]
+        if all(self._last):
+            self._leads.append(len(accel) - len(gyro))
+            if len(self._leads) == _PACKETS_COMPARED:
+                self._level(sum(self._leads) / _PACKETS_COMPARED / _SAMPLE_BYTES)
+                self._leads.clear()
+
+    def _level(self, lead: float) -> None:
+        """`lead` is how many samples acceleration has been ahead, on average."""
+        if self._usual_lead is None:
+            self._usual_lead = max(-1.5, min(1.5, lead))  # half a packet, if the two take turns
+        missing = 3 * round((lead - self._usual_lead) / 3)
+        behind = missing > 0
+        if abs(missing) > _MOST_FILLED:
+            self._last[behind], self._usual_lead = b"", None
+        else:
+            self._streams[behind].extend(self._last[behind] * abs(missing))
 
     def take(self) -> tuple[bytearray, bytearray]:
         accel, gyro = self._streams

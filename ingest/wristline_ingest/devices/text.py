@@ -18,6 +18,7 @@ UART_NOTIFY = "6e400003-b5a3-f393-e0a9-e50e24dcca9e"
 MAX_LINE_BYTES = 512
 MAX_CAREFUL_LINES = 4096
 _LARGEST = 1e30
+_AXIS_FALLS = 3
 
 Row = dict[int, float]
 _ACCEL, _BOTH = frozenset(range(3)), frozenset(range(6))
@@ -41,6 +42,7 @@ class TextLines(BleDecoder):
         self._layout: frozenset[int] | None = None
         self._clock: ClockColumn | None = None
         self._doubtful: list[Row] = []
+        self._falls = 0.0
         self._template: Template | None = None
         self._rows: list[tuple[float, ...]] = []
 
@@ -103,14 +105,12 @@ class TextLines(BleDecoder):
         """True if the line was a whole sample by itself."""
         row = dict(zip(fields.slots, fields.numbers, strict=True))
         row.pop(UNUSED, None)
-        if not fields.named or row.keys() >= _BOTH:
+        if 0 in row and self._parts:  # ax begins a sample, so the one before had no gyroscope or lost a line
+            self._add_row(self._parts)
             self._parts = {}
+        if not fields.named or row.keys() >= _BOTH:
             return self._add_row(row)
-        if 0 in row:  # ax begins the next sample, so the one before had no gyroscope or lost a line
-            if self._parts:
-                self._add_row(self._parts)
-            self._parts = row
-        elif self._parts:
+        if 0 in row or self._parts:
             self._parts = row | self._parts
         if self._parts.keys() >= _BOTH:
             self._add_row(self._parts)
@@ -128,7 +128,10 @@ class TextLines(BleDecoder):
             return False
         if self._doubtful:
             before = self._doubtful[-1]
-            if before.keys() != row.keys() or row.get(TIME, 0) < before.get(TIME, 0):
+            fell = before.keys() == row.keys() and row.get(TIME, 0) < before.get(TIME, 0)
+            # A clock falls when the board restarts. A column that keeps falling is an axis.
+            self._falls = min(self._falls + 1, 2 * _AXIS_FALLS) if fell else max(0, self._falls - 0.01)
+            if fell or before.keys() != row.keys():
                 self._drop_doubtful(len(self._doubtful))
         self._doubtful.append(row)
         self._drop_doubtful(len(self._doubtful) - IRREGULAR_LINES)
@@ -138,8 +141,11 @@ class TextLines(BleDecoder):
 
     def _adopt_doubtful(self) -> None:
         layout, clock = frozenset(self._doubtful[0]), None
-        if TIME in layout and not (clock := ClockColumn.recognise([row[TIME] for row in self._doubtful])):
-            return
+        if TIME in layout:
+            clock = ClockColumn.recognise([row[TIME] for row in self._doubtful])
+            if clock is None or self._falls > _AXIS_FALLS:
+                return
+            self._falls = 0
         if self._layout is not None:
             self.restarts += 1
             self._rows.clear()

@@ -28,9 +28,9 @@ class ClockColumn:
             return None
         steps = [after - before for before, after in pairwise(stamps)]
         step = median(steps)
-        if step > 0 and sum(abs(each - step) > 0.26 * step for each in steps) <= 1:
+        if step > 0 and max(steps) - min(steps) <= max(0.02 * step, step >= 1):
             return cls(stamps[0], step)
-        if len(stamps) >= IRREGULAR_LINES and stamps[-1] > stamps[0]:
+        if len(stamps) >= IRREGULAR_LINES and stamps[-1] > stamps[0] >= 0:
             return cls(stamps[0], sum(steps) / len(steps))
         return None
 

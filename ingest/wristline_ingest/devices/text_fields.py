@@ -18,10 +18,10 @@ _NUMBER = rb"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+"
 _is_number = re.compile(_NUMBER).fullmatch
 _only_numbers = re.compile(rb"(?: *+%b(?![^ ]))++ *+" % _NUMBER).fullmatch
 _is_broken_number = re.compile(rb"(?i)[-+]?(?:nan|inf|ovf|[\d.].*)").fullmatch
-_is_printable = re.compile(rb"[\t -~]*+").fullmatch
+_is_printable = re.compile(rb"(?:[\t -~]++|\xc2[\xb0\xb2\xb5])*+").fullmatch  # with °, ² and µ
 _read_label = re.compile(
-    rb"(?i)(?:raw_?)?(?:(acc[a-z]*?|a)|(gyr[a-z]*?|rot[a-z]*?|g)|(mag[a-z]*?|m|angle|euler|orientation))?"
-    rb"[_.-]?(?:([xyz])\d?)?"
+    rb"(?i)(?:raw_?)?(?:(acc[a-z]*?|ac|a)|(gyr[a-z]*?|rot[a-z]*?|gy(?=.)|g)"
+    rb"|(mag[a-z]*?|m|angle|euler|orientation))?[_.-]?(?:([xyz])\d?)?"
 ).fullmatch
 _CLOCK_LABELS = {b"t", b"ts", b"time", b"timestamp", b"ms", b"us", b"millis", b"micros", b"time_ms"}
 split_at_numbers = re.compile(rb"(?<![^%b:=])%b(?![^%b])" % (_S := re.escape(_SEPARATORS), _NUMBER, _S)).split

@@ -84,7 +84,7 @@ class PortFinder:
         self._all.add(self)
 
     def open(self, baud: int, dtr: bool, rts: bool) -> Port:
-        ports = _usb_identities(int(time.monotonic()))
+        ports = usb_identities(int(time.monotonic()))
         path = os.path.realpath(self._name) if os.name == "posix" else self._name
         name, identity = self._name, ports.get(path)
         # A symbolic link, such as one in /dev/serial/by-id, already says which device is meant.
@@ -107,7 +107,7 @@ def has_serial_number(port: ListPortInfo) -> bool:
 
 
 @lru_cache(maxsize=1)
-def _usb_identities(second: int) -> dict[str, tuple[object, ...]]:
+def usb_identities(second: int) -> dict[str, tuple[object, ...]]:
     """Listed once a second at most, however many ports are being opened."""
     return {
         port.device: (port.vid, port.pid, port.serial_number, (port.location or "").partition(":")[2])
