@@ -258,7 +258,7 @@ PERIPHERALS = {
 
 
 def watch_message(number, start_unix, signal=swing, device="phone-1", session="recording-1"):
-    """Second `number` of a recording as Sensor Logger pushes it from an Apple Watch: in g, with Apple's sign."""
+    """Second `number` of a recording as Sensor Logger pushes it from an Apple Watch, in g."""
     payload = []
     for index, row in enumerate(signal(number + np.arange(50) / 50)):
         parts = {"acceleration": row[:3] / -G + [1, 0, 0], "gravity": [-1, 0, 0], "rotationRate": row[3:]}
