@@ -3,16 +3,19 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from itertools import islice
 from pathlib import Path
 
 import hypothesis
 import pytest
 
 from tests.support.broker import Mosquitto
+from wristline_training.datasets.importing import find_subjects, read_subject
 
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
 
+WISDM_SUBJECT = 1600
 WRISTLINE = [sys.executable, "-m", "wristline"]
 
 
@@ -53,6 +56,23 @@ def raw_data(shared, tmp_path_factory):
         return unpacked[name]
 
     return unpack
+
+
+@pytest.fixture(scope="session")
+def wisdm(shared, tmp_path_factory):
+    """Real recordings of one wisdm2019 subject, by activity."""
+    folder = tmp_path_factory.mktemp("wisdm")
+    with tarfile.open(shared / "data/wrist/wisdm2019.tar.xz") as archive:
+        members = (member for member in archive if f"data_{WISDM_SUBJECT}_" in member.name)
+        archive.extractall(folder, islice(members, 2), filter="data")
+    [files] = find_subjects("wisdm2019", folder).values()
+    return {name: take.samples for name, take in read_subject("wisdm2019", files).items()}
+
+
+@pytest.fixture(scope="session")
+def real_walk(wisdm):
+    """Three minutes at 20 Hz."""
+    return wisdm["walk"]
 
 
 @pytest.fixture(scope="session")

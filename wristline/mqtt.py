@@ -73,6 +73,7 @@ class Connection:
         self.connected = False
         self.session = 0
         """Counts successful connections."""
+        self.has_connected = threading.Event()
         self.problem: str | None = None
         self.congested = False
         """The broker is not taking what was already written."""
@@ -251,6 +252,7 @@ class Connection:
             self._most_awaited = min(getattr(terms, "ReceiveMaximum", _MOST_AWAITED), _MOST_AWAITED)
             self.connected, self.problem = True, None
             log.info("connected to the broker at %s", self.broker)
+            self.has_connected.set()
             if self._subscriptions:
                 client.subscribe(self._subscriptions)
             if self._on_connect:

@@ -66,7 +66,9 @@ class DeviceClock:
             self._count(len(values), elapsed_s, steps, first_s - self._last_s)
         else:
             self._offset_s = arrival.at - last_s
-            times = device_s + self._offset_s
+            # The new offset holds only since the jump, which may lie inside this arrival.
+            since = np.append(0, (steps > GAP_S).nonzero()[0] + 1)[-1]
+            times, values = device_s[since:] + self._offset_s, values[since:]
         self._last_s = last_s
         return None if self.problem else (times, values)
 

@@ -17,7 +17,7 @@ def embedded_broker() -> Iterator[str]:
         from amqtt.broker import Broker
     except ImportError:
         raise WristlineError(
-            'the demo\'s broker is not installed: run `pip install ".[demo]"` in the checkout, or give --broker URL'
+            'the embedded broker is missing: `pip install ".[demo]"` in the checkout, or give --broker'
         ) from None
     for noisy in ("amqtt", "transitions", "asyncio"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL)

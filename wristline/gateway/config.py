@@ -212,7 +212,9 @@ def _check(config: Config) -> None:
     for wearer, count in Counter(wrist.wearer for wrist in config.wrist).most_common(1):
         if count > 1:
             raise WristlineError(f"wearer {wearer} is given {count} times: a wearer has one sensor a gateway")
-    sensors = Counter(w.address.upper() if w.ble else w.address for w in config.wrist if not w.replay)
+    sensors = Counter(
+        w.address.upper().replace("-", ":") if w.ble else w.address for w in config.wrist if not w.replay
+    )
     for address, count in sensors.most_common(1):
         if count > 1:
             raise WristlineError(f"{address} is given to {count} wearers: each needs a sensor of their own")

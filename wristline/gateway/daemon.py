@@ -5,7 +5,6 @@ import dataclasses
 import logging
 import queue
 import signal
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -49,7 +48,8 @@ def serve(args: argparse.Namespace) -> int:
         if url:
             log.info("the live page is at %s", url)
         if any(wrist.replay for wrist in config.wrist):
-            wait_for_broker(gateway, _REPLAY_WAITS_FOR_BROKER_S)
+            # States are not kept, so those of a fast replay would be gone before the connection is up.
+            gateway.publisher.connection.has_connected.wait(_REPLAY_WAITS_FOR_BROKER_S)
         for wrist in config.wrist:
             gateway.add(wrist)
         log.info(
@@ -123,13 +123,6 @@ def drive(
         reload()
 
 
-def wait_for_broker(gateway: Gateway, most_s: float) -> None:
-    """States are not kept, so those of a fast replay would be gone before the connection is up."""
-    deadline = time.monotonic() + most_s
-    while not gateway.publisher.connection.connected and time.monotonic() < deadline:
-        time.sleep(0.01)
-
-
 def _prepare(args: argparse.Namespace, sensors: Sensors | None = None) -> tuple[Config, Models, Sensors]:
     config = load_config(args)
     if sensors is None:
@@ -148,14 +141,8 @@ def _page_token(config: Config) -> str | None:
 
 
 def _replays_are_done(gateway: Gateway) -> bool:
-    if not all(wrist.source.ended for wrist in gateway.wrists.values()):
-        return False
-    deadline = time.monotonic() + 0.2  # the last acknowledgements are usually a moment away
-    while (
-        not gateway.keeper.drained and gateway.publisher.connection.connected and time.monotonic() < deadline
-    ):
-        time.sleep(0.005)
-    return gateway.keeper.drained
+    ended = all(wrist.source.ended for wrist in gateway.wrists.values())
+    return ended and gateway.keeper.wait_until_drained(0.5)
 
 
 def _reload(gateway: Gateway, args: argparse.Namespace, sensors: Sensors) -> None:

@@ -33,6 +33,7 @@ class Keeper:
         self._connection = connection
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._handed_over = self._saved = 0
+        self._progress = threading.Condition()
         self._first_of_run = outbox.last_id + 1
         self._session = self._cursor = self._uncommitted = 0
         self._in_flight: dict[int, int] = {}  # id -> its messages that are not yet acknowledged
@@ -46,9 +47,13 @@ class Keeper:
     def alive(self) -> bool:
         return self._thread.is_alive()
 
-    @property
-    def drained(self) -> bool:
-        return self._saved == self._handed_over and not self.outbox.depth
+    def wait_until_drained(self, most_s: float) -> bool:
+        """Whether the broker has acknowledged everything. Waits only while there is a connection."""
+        with self._progress:
+            return self._progress.wait_for(
+                lambda: self._saved == self._handed_over and not self.outbox.depth,
+                most_s if self._connection.connected else 0,
+            )
 
     def save(self, finished: list[bytes], notes: dict[str, bytes], move_s: int = 0) -> None:
         """Then move the unsent minutes of this run by `move_s`. Never waits."""
@@ -60,9 +65,7 @@ class Keeper:
 
     def close(self, deliver_for_s: float) -> None:
         self.loop_is_idle.set()
-        deadline = time.monotonic() + deliver_for_s
-        while self._connection.connected and not self.drained and time.monotonic() < deadline:
-            time.sleep(0.01)
+        self.wait_until_drained(deliver_for_s)
         self._jobs.put(None)
         self._thread.join()
 
@@ -71,6 +74,8 @@ class Keeper:
             job()
             if self._jobs.empty():
                 self._deliver()
+                with self._progress:
+                    self._progress.notify_all()
         self.outbox.close()
 
     def _save(self, finished: list[bytes], notes: dict[str, bytes], move_s: int) -> None:

@@ -1,4 +1,4 @@
-"""Everything that the gateway says on MQTT apart from minutes: nothing here is kept when the broker is away."""
+"""What the gateway says on MQTT apart from minutes. None of it is kept while the broker is away."""
 
 import hashlib
 import socket

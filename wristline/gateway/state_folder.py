@@ -28,6 +28,6 @@ def claim(folder: Path) -> Iterator[None]:
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
         except sqlite3.OperationalError:
             raise WristlineError(
-                f"another gateway is already using the state folder {folder}: stop it, or choose another --state-dir"
+                f"another gateway is using the state folder {folder}: stop it, or give another --state-dir"
             ) from None
         yield
