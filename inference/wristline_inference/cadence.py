@@ -12,14 +12,14 @@ from wristline_inference.activities import ACTIVITIES
 from wristline_inference.energy import magnitude_of
 
 _LENGTH, _RATE_HZ = 50, 25
-_CANDIDATES = np.arange(50, 231, dtype=np.float32)
+_CANDIDATES = np.arange(56, 231, dtype=np.float32)
 
 # Fitted to the stride periods of 8 s stretches of dsads, wisdm2019, selfback and fallalld.
 _HARMONICS = np.array([0.5, 1, 1.5, 2, 3])
 _MAGNITUDE_WEIGHTS = (0, 8.4, 1.4, 5.8, 6.4)
 _SWING_WEIGHTS = (7.6, 4.9, 4.3, 5.0, 4.5)
 # The usual cadence, and how firmly it decides between candidates that fit equally well.
-_USUAL = {"walk": (110, 15), "run": (160, 15), "upstairs": (120, 5), "downstairs": (125, 5)}
+_USUAL = {"walk": (110, 15), "run": (160, 15), "upstairs": (130, 5), "downstairs": (130, 5)}
 
 
 def _waves() -> NDArray[np.float32]:

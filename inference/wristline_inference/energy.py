@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from wristline_inference.activities import ACTIVITIES, FIXED_LEVELS, STEPPING
 
-_MG_PER_MS2 = 1000 / 9.80665
+_G = 9.80665
 _SEDENTARY_MG = 45
 _ACCEL_AXES = np.array([1, 1, 1, 0, 0, 0], np.float32)
 
@@ -54,14 +54,16 @@ def energy(
 
 
 def intensity_mg(samples: NDArray[np.float32]) -> NDArray[np.float32]:
-    """How far the magnitude of acceleration rises above its level at rest, on average (ENMO).
+    """ENMO: how far the magnitude of acceleration rises above 1 g, on average.
 
-    The window's own mean stands in for 1 g. A cheap sensor reads gravity up to 60 mg off, which by itself
-    would make a motionless wrist look active.
+    A cheap sensor reads gravity up to 60 mg off, which would make a motionless wrist look active. So the
+    result is held between one and two times the rise above the window's own mean, which that hardly moves.
     """
     magnitude = magnitude_of(samples)
-    excess = np.maximum(magnitude - magnitude.mean(axis=1, keepdims=True), 0)
-    intensity: NDArray[np.float32] = excess.mean(axis=1) * _MG_PER_MS2
+    levels = np.full((len(samples), 2, 1), _G, np.float32)
+    levels[:, 0] = magnitude.mean(axis=1, keepdims=True)
+    swing, enmo = np.maximum(magnitude[:, None] - levels, 0).mean(axis=2).T
+    intensity: NDArray[np.float32] = np.minimum(np.maximum(enmo, swing), 2 * swing) * (1000 / _G)
     return intensity
 
 
