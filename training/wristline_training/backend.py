@@ -6,6 +6,8 @@ import os
 from wristline_training.errors import TrainingError
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# oneDNN is no faster on networks this small, and announces itself at any log level.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ["KERAS_BACKEND"] = "tensorflow"
 try:
     import keras

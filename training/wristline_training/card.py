@@ -7,7 +7,7 @@ import numpy as np
 
 from wristline_inference.model import ActivityModel
 from wristline_training.corpus import Clip, grouped, people_seen
-from wristline_training.datasets.description import read_description
+from wristline_training.datasets.description import credit_lines
 from wristline_training.evaluation import Answers, play
 from wristline_training.labels import alternatives
 from wristline_training.plots import plot_confusion, plot_curves
@@ -55,7 +55,7 @@ def write_card(
         table(("fact", "value"), facts),
         "## Data",
         _data_table(clips, held),
-        *_credits(clips),
+        *credit_lines(clip.entry.path.parents[1] for clip in clips),
         "## Scores on the held-out people",
         "Through the gateway's pipeline. These people picked the epoch and calibrated the confidence, "
         "and taught the network nothing.",
@@ -92,13 +92,3 @@ def _data_table(clips: Sequence[Clip], held: Collection[str]) -> str:
         left_out = sorted({clip.entry.subject for clip in own if clip.entry.person in held})
         rows.append((name, len({clip.entry.person for clip in taught}), minutes, ", ".join(left_out)))
     return table(("data set", "people trained on", "their labelled minutes", "people held out"), rows)
-
-
-def _credits(clips: Sequence[Clip]) -> list[str]:
-    folders = dict.fromkeys(clip.entry.path.parents[1] for clip in clips)
-    return [
-        f"`{each.name}`: {each.credit}. <{each.home}>. Licence: {each.licence} ({each.licence_evidence})."
-        + ("" if each.open_licence else " **Check it before you pass this model on.**")
-        for each in map(read_description, folders)
-        if each
-    ]

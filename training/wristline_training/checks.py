@@ -57,6 +57,11 @@ def split_people(clips: Sequence[Clip], chosen: Collection[str]) -> set[str]:
         tries = (hold_out(people, HELD_OUT_SHARE, salt) for salt in ("", *map(str, range(30))))
         counts = _windows_by_class(clips)
         return min(tries, key=lambda held: sum(_misfit(by_person, held) for by_person in counts.values()))
+    return named_people(people, chosen)
+
+
+def named_people(people: set[str], chosen: Collection[str]) -> set[str]:
+    """Those meant by `--hold-out`, which takes SUBJECT or DATASET/SUBJECT."""
     held = set()
     for name in chosen:
         if not (found := {person for person in people if f"/{person}".endswith(f"/{name}")}):

@@ -2,6 +2,7 @@ import argparse
 import logging
 from pathlib import Path
 
+from wristline.cli import train_histogram
 from wristline.cli.progress import progress_bar
 
 EXAMPLES = """\
@@ -18,10 +19,14 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dirs", nargs="+", type=Path, metavar="DIR", help="labelled recordings")
     parser.add_argument("--model", type=Path, metavar="FILE", help="(default: the shipped model)")
+    parser.add_argument("--detail", action="store_true", help="score a detail model instead")
     parser.add_argument("--json", action="store_true", help="print JSON, with the confusion matrix too")
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.detail:
+        return train_histogram.evaluate(args)
+
     import msgspec
 
     from wristline_inference.model import ActivityModel

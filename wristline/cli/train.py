@@ -1,10 +1,11 @@
 import argparse
 import dataclasses
 import logging
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wristline.cli import train_histogram
+from wristline.cli.numbers import between
 from wristline.cli.progress import progress_bar
 from wristline.errors import WristlineError
 from wristline_training.recipe import ARCHS, DEFAULT_ARCH, FINE_TUNING, Recipe, recipe_for
@@ -26,21 +27,17 @@ SHIPPED = "shipped"
 log = logging.getLogger(__name__)
 
 
-def between(low: int, high: int) -> Callable[[str], int]:
-    def whole_number(text: str) -> int:
-        if not (text.isdecimal() and low <= int(text) <= high):
-            raise argparse.ArgumentTypeError(f"must be a whole number from {low} to {high}, not {text!r}")
-        return int(text)
-
-    return whole_number
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("dirs", nargs="+", type=Path, metavar="DIR", help="labelled recordings; each DIR is one data set")
     add("--out", required=True, type=Path, metavar="FILE.onnx", help="its card and plots go beside it")
     archs = "; ".join(f"{name}: {what}" for name, what in ARCHS.items())
-    add("--arch", choices=[*ARCHS], metavar="NAME", help=f"{archs} (default: {DEFAULT_ARCH})")
+    add(
+        "--arch",
+        choices=[*ARCHS, *train_histogram.ARCHS],
+        metavar="NAME",
+        help=f"{archs} (default: {DEFAULT_ARCH})",
+    )
     add("--from", dest="start", metavar="MODEL", help=f"go on from a model file, or from '{SHIPPED}'")
     add("--class", dest="own", action="append", default=[], metavar="NAME", help="a label that is no typo")
     add(
@@ -55,9 +52,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=between(0, 2**32 - 1), default=0, metavar="N", help="(default: 0)")
     add("--id", metavar="ID", help="the model's name in messages (default: the file's name and a digest)")
     add("--resume", action="store_true", help="go on from the checkpoint of an interrupted run")
+    train_histogram.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    if train_histogram.chosen(args):
+        return train_histogram.run(args)
+
     from wristline_inference.model import ActivityModel
     from wristline_training import checks
     from wristline_training.corpus import list_recordings, load_clips

@@ -1,5 +1,6 @@
 """`dataset.json`, beside the recordings of an imported set: its credit, its licence and what was written."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, Self
 
@@ -56,3 +57,13 @@ def read_description(folder: Path) -> Description | None:
         return msgspec.json.decode(path.read_bytes(), type=Description)
     except msgspec.DecodeError as error:
         raise TrainingError(f"{path} cannot be read ({error}). Import the set into a new folder.") from error
+
+
+def credit_lines(folders: Iterable[Path]) -> list[str]:
+    """For a model card: the credit and licence of each folder that was imported."""
+    return [
+        f"`{each.name}`: {each.credit}. <{each.home}>. Licence: {each.licence} ({each.licence_evidence})."
+        + ("" if each.open_licence else " **Check it before you pass this model on.**")
+        for each in map(read_description, dict.fromkeys(folders))
+        if each
+    ]
