@@ -36,7 +36,7 @@ def test_every_device_is_seen_walking(
             flags += ["--serial", f"{name}={pty.path}"]
         monkeypatch.setenv("WRISTLINE_PUSH_TOKEN", token := "a-long-enough-token")
         gateway = spawn("run", *flags, "--http", f"127.0.0.1:{(port := free_port())}")
-        wait_for(lambda: accepts(port))
+        wait_for(lambda: accepts(port) and " runs " in gateway.output())
         start = int(time.time())
         for second in (0, 2, 1, 1, 3, 5, 4, 6):
             time.sleep(max(0, start + second + 1 - time.time()))
@@ -51,3 +51,16 @@ def test_every_device_is_seen_walking(
         gateway.terminate()
         assert gateway.wait(30) == 0
         wait_for(lambda: not any(sensor.path for sensor in bluez.peripherals), "the sensors to be let go")
+
+
+def test_a_watch_out_of_reach_for_an_hour_still_gets_its_minute(mosquitto, real_walk, spawn, tmp_path):
+    (tmp_path / "wristline.toml").write_text('[push]\ntopic = "sensor-logger"\n')
+    heard = mosquitto.listen("wristline/#")
+    gateway = spawn("run", "-c", tmp_path / "wristline.toml", "--push", "w-1=*", "--broker", mosquitto.url)
+    heard.wait("/status")
+    wait_for(lambda: " runs " in gateway.output())
+    start = (int(time.time()) // 60 - 60) * 60 - 5
+    for second in [0, *range(69, 0, -1), 30]:
+        heard.client.publish("sensor-logger", watch_message(second, start, looped(real_walk)), 1)
+    wait_for(lambda: any(minute["seconds"].get("walk", 0) >= 55 for minute in heard.messages("/minute")))
+    assert gateway.poll() is None

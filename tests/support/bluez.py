@@ -95,6 +95,18 @@ class BlueZ:
 
         self._run(switch)
 
+    def crash(self):
+        """bluetoothd dies and comes back, having forgotten its devices, with no signal to anyone."""
+
+        def forget():
+            self.scanning.clear()
+            self._behind.clear()
+            self._objects = {path: self._objects[path] for path in self._adapters}
+            for peripheral in self.peripherals:
+                peripheral.path, peripheral.subscribed = None, {}
+
+        self._run(forget)
+
     def client_count(self):
         """Connections to the bus, apart from the stand-in's own."""
         return sum(name.startswith(":") for name in self._run(self._ask_daemon, "ListNames").body[0]) - 1
@@ -186,6 +198,8 @@ class BlueZ:
     async def _call(self, message):
         path = message.path
         peripheral, uuid = self._behind.get(path, (None, None))
+        if path != "/" and path not in self._objects:
+            raise RefusedError("DoesNotExist", "Does Not Exist")
         if uuid and peripheral.path is None:
             raise RefusedError("Failed", "Not connected")
         match message.member:

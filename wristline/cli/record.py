@@ -90,7 +90,6 @@ def run(args: argparse.Namespace) -> int:
     recorders = []
     with ExitStack() as stack:
         stack.callback(sensors.close)
-        _receive_pushes(config, sensors, stack)
         for wrist in config.wrist:
             stem = args.out / wrist.wearer / (args.label or "recording")
             recorder = Recorder(
@@ -98,6 +97,7 @@ def run(args: argparse.Namespace) -> int:
             )
             recorders.append(recorder)
             stack.callback(recorder.close)
+        _receive_pushes(config, sensors, stack)
         _record(recorders, labels, _KEYS | dict(args.key) if takes_keys else {}, signals, args.seconds)
     for recorder in recorders:
         if recorder.path:

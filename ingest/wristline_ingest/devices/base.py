@@ -76,6 +76,7 @@ class Decoder:
     silence_s: ClassVar[float] = 5.0
     """So long without a sample means that the link is dead."""
 
+    has_gyro = True
     bad_frames = 0
     restarts = 0
     """Rises when the samples that follow do not continue those before."""

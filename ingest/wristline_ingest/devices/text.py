@@ -1,21 +1,19 @@
 """Text lines as sketches print them, over a serial port or the Nordic UART Service."""
 
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
 
 from wristline_ingest.devices.base import BleDecoder, Block, Dialogue, Subscribe
 from wristline_ingest.devices.text_clock import IRREGULAR_LINES, REGULAR_LINES, ClockColumn
-from wristline_ingest.devices.text_fields import TIME, UNUSED, Fields, LineReader, split_at_numbers
-from wristline_ingest.devices.text_template import Template
+from wristline_ingest.devices.text_fields import TIME, UNUSED, Fields, LineReader
+from wristline_ingest.devices.text_template import MAX_LINE_BYTES, Template, template_of
 
 UART_SERVICE = "6e400001-b5a3-f393-e0a9-e50e24dcca9e"
 UART_WRITE = "6e400002-b5a3-f393-e0a9-e50e24dcca9e"
 UART_NOTIFY = "6e400003-b5a3-f393-e0a9-e50e24dcca9e"
 
-MAX_LINE_BYTES = 512
 MAX_CAREFUL_LINES = 4096
 _LARGEST = 1e30
 _AXIS_FALLS = 3
@@ -89,12 +87,9 @@ class TextLines(BleDecoder):
                 self.bad_frames += 1
                 model = None
             else:
-                model = fields.slots if self._add_line(fields) else None
+                model = fields.slots if self._add_line(fields) and line is lines[-1] else None
             self._last_line = line
-        self._template = None
-        if model and not self._doubtful:
-            line_end = b"\n" if b"\r" not in text else b"\r\n" if b"\n" in text else b"\r"
-            self._template = _template(tuple(split_at_numbers(self._last_line)), line_end, model)
+        self._template = template_of(text, model) if model and not self._doubtful else None
         if not self._rows:
             return None
         table, self._rows = np.array(self._rows), []
@@ -149,7 +144,7 @@ class TextLines(BleDecoder):
         if self._layout is not None:
             self.restarts += 1
             self._rows.clear()
-        self._layout, self._clock = layout, clock
+        self._layout, self._clock, self.has_gyro = layout, clock, layout >= _BOTH
         self.bad_frames += sum(not self._accept(row) for row in self._doubtful)
         self._doubtful.clear()
 
@@ -176,10 +171,3 @@ class TextPackets(TextLines):
 
     def decode(self, packets: Sequence[bytes]) -> Block | None:
         return super().decode([b"\n%b\n" % b"\n".join(packet.rstrip(b"\0\r\n") for packet in packets)])
-
-
-@lru_cache(maxsize=64)
-def _template(pieces: tuple[bytes, ...], line_end: bytes, slots: tuple[int, ...]) -> Template | None:
-    # With 42 numerals to a number at most, such a line cannot outgrow the limit.
-    fits = sum(map(len, pieces)) + 42 * len(slots) <= MAX_LINE_BYTES
-    return Template(pieces, line_end, slots) if fits and len(pieces) == len(slots) + 1 else None

@@ -8,12 +8,14 @@ from bleak import BleakAdapter, BleakScanner
 from bleak.args.bluez import BlueZAdapterArgs, BlueZScannerArgs
 from bleak.backends.device import BLEDevice
 
+from wristline_ingest import clock
 from wristline_ingest.devices.catalogue import BLE_DEVICES
 from wristline_ingest.links.backoff import backoff_s
 from wristline_ingest.links.ble_calls import explain, within
 
 # A restart of BlueZ or of the adapter ends a scan without a word, so it is renewed now and then.
 RENEW_SCAN_S = 20.0
+SCAN_FIRST_S = 3.0
 _LONGEST_RETRY_S = 10.0
 _SERVICES = ["1800", "1801", *{device.service for device in BLE_DEVICES.values()}]
 
@@ -45,6 +47,7 @@ class Adapter:
         self.connecting = asyncio.Lock()  # controllers refuse overlapping attempts
         self.changed = asyncio.Event()
         self._wanted = wanted
+        self._used: set[str] = set()
 
     def release(self) -> None:
         self.free_links += 1
@@ -72,12 +75,15 @@ class Adapter:
         await within(scanner.start())
         self.problem = None
         try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(RENEW_SCAN_S):
-                    while self._has_work():
-                        self.changed.clear()
-                        for device in await held_devices(self.name):
-                            self._offer(device)
+            began = clock.now()
+            while self._has_work() and clock.now() - began < RENEW_SCAN_S:
+                self.changed.clear()
+                for device in await within(held_devices(self.name)):
+                    # If BlueZ has crashed, bleak still lists our old link, until a scan corrects it.
+                    if device.address not in self._used or clock.now() - began > SCAN_FIRST_S:
+                        self._offer(device)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(1):
                         await self.changed.wait()
         finally:
             with suppress(Exception):  # the scan has ended anyway if Bluetooth has gone
@@ -87,4 +93,5 @@ class Adapter:
         waiting = self._wanted.get(device.address.upper())
         if waiting and not waiting.done() and self.free_links:
             self.free_links -= 1
+            self._used.add(device.address)
             waiting.set_result(Sighting(self, device))

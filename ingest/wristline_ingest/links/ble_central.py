@@ -128,7 +128,7 @@ class Central:
         return (
             "not found. Check that it is on and in range, and that no phone is connected to it; "
             f"`bluetoothctl disconnect {address}` frees it from this computer."
-        )
+        ) + "".join(f" Adapter {adapter.problem}" for adapter in free if adapter.problem)
 
 
 def _report(link: BleLink, error: Exception, failures: int) -> None:

@@ -1,10 +1,13 @@
 """One connection's bytes through its decoder, with the link's health kept up to date."""
 
+import logging
 from collections.abc import Sequence
 
 from wristline_ingest.devices.base import Block, Decoder
 from wristline_ingest.links.base import Arrival, LinkHealth
 from wristline_ingest.samples import MIN_RATE_HZ
+
+log = logging.getLogger(__name__)
 
 MAX_BYTES_PER_POLL = 65536
 FLOOD = "it sends far more than a wrist sensor would, so its data is dropped. Pace it at 25 to 200 Hz."
@@ -46,6 +49,8 @@ class Intake:
             self.streaming, self._restarts = True, decoder.restarts
             health.connections += 1
             health.device = decoder.protocol
+            if health.connections == 1 and not decoder.has_gyro:
+                log.info("%s sends three axes, so it runs without a gyroscope", self._name)
         if not self.rate_hz and not self._samples:
             health.problem = None
             self._review_from = now

@@ -16,6 +16,8 @@ from wristline_ingest.links.serial_port import TTY_BUFFER_BYTES, Port, PortFinde
 
 PROTOCOLS = ("text", "witmotion")
 BAUDS = (115200, 9600, 230400, 57600, 38400, 19200, 460800, 921600, 4800)
+MAX_BYTES_PER_S = 80_000
+_SHORTEST_PATIENCE_S = 0.04
 _LONGEST_RETRY_S = 4.0
 _HUNG_S = 10.0
 _BAUD_TRIAL_S = 1.0
@@ -59,6 +61,7 @@ class SerialLink:
         self._witmotion_found = self._baud_change_unproven = self._closed = False
         self._noise_since: float | None = None
         self._failures = 0
+        self._allowance = float(MAX_BYTES_PER_POLL)
         self._retry_at = self._read_at = 0.0
         self._open()
 
@@ -82,17 +85,21 @@ class SerialLink:
     def _read(self, port: Port, intake: Intake, now: float) -> Arrival | None:
         data = port.read()
         elapsed, self._read_at = now - self._read_at, now
-        if len(data) >= MAX_BYTES_PER_POLL:
+        self._allowance = min(MAX_BYTES_PER_POLL, self._allowance + MAX_BYTES_PER_S * elapsed) - len(data)
+        if self._allowance <= 0:
+            self._allowance = max(self._allowance, -MAX_BYTES_PER_POLL)
             self.health.bad_frames += 1
             self.health.problem = f"{self._name}: {FLOOD}"
-            self.patience_s = 1.0
+            self.patience_s = _SHORTEST_PATIENCE_S
             self._listen(now)
             return None
         arrival = intake.take((data,) if data else (), now, now)
         if arrival:
             # A poll just after another says little about the rate.
             if elapsed > 0.5 * self.patience_s or len(data) > TTY_BUFFER_BYTES // 2:
-                self.patience_s = max(0.02, min(1.0, 0.75 * TTY_BUFFER_BYTES * elapsed / len(data)))
+                self.patience_s = max(
+                    _SHORTEST_PATIENCE_S, min(1.0, 0.75 * TTY_BUFFER_BYTES * elapsed / len(data))
+                )
             self._noise_since, self._failures, self._baud_change_unproven = None, 0, False
         elif data:
             self._identify(port, intake, data, now)
@@ -208,9 +215,9 @@ class SerialLink:
     def _let_go(self) -> None:
         self.health.connected = False
         if self._port:
-            _close_soon(self._port)
+            self._port.close_soon()
         if self._job:
-            self._job.add_done_callback(lambda job: None if job.exception() else _close_soon(job.result()))
+            self._job.add_done_callback(lambda job: None if job.exception() else job.result().close_soon())
         self._port = self._job = self._intake = None
 
 
@@ -219,11 +226,6 @@ class _Deaf(Decoder):
 
     def decode(self, packets: Sequence[bytes]) -> None:
         return None
-
-
-def _close_soon(port: Port) -> None:
-    """Closing a tty waits for its output to drain, for up to 30 s."""
-    threading.Thread(target=port.close, name="serial:close", daemon=True).start()
 
 
 def check_settings(

@@ -2,11 +2,13 @@
 
 import errno
 import os
+import threading
 import time
 from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, ClassVar
-from weakref import WeakSet
+from weakref import WeakSet, WeakValueDictionary
 
 import serial
 from serial.tools import list_ports
@@ -20,9 +22,13 @@ CULPRITS = "ModemManager, brltty or a serial monitor"
 
 
 class Port:
-    """Only `read` is sure not to block."""
+    """Only `read` and `close_soon` are sure not to block."""
+
+    _closing: ClassVar["WeakValueDictionary[str, threading.Thread]"] = WeakValueDictionary()
 
     def __init__(self, name: str, baud: int, dtr: bool, rts: bool) -> None:
+        if closing := self._closing.get(name):  # after a reload, our own lock may still be on it
+            closing.join(2)
         self._serial: Any = serial.serial_for_url(
             name, baud, timeout=0, write_timeout=1, exclusive=True, do_not_open=True
         )
@@ -65,6 +71,11 @@ class Port:
     def baud(self) -> int:
         return int(self._serial.baudrate)
 
+    def close_soon(self) -> None:
+        """Closing a tty waits for its output to drain, for up to 30 s."""
+        (thread := threading.Thread(target=self.close, name="serial:close", daemon=True)).start()
+        self._closing[self._serial.port] = thread
+
     def close(self) -> None:
         with suppress(OSError):
             if self._fd is not None:
@@ -84,7 +95,7 @@ class PortFinder:
         self._all.add(self)
 
     def open(self, baud: int, dtr: bool, rts: bool) -> Port:
-        ports = usb_identities(int(time.monotonic()))
+        ports = usb_identities(Path("/dev").stat().st_mtime_ns if os.name == "posix" else int(time.time()))
         path = os.path.realpath(self._name) if os.name == "posix" else self._name
         name, identity = self._name, ports.get(path)
         # A symbolic link, such as one in /dev/serial/by-id, already says which device is meant.
@@ -107,8 +118,8 @@ def has_serial_number(port: ListPortInfo) -> bool:
 
 
 @lru_cache(maxsize=1)
-def usb_identities(second: int) -> dict[str, tuple[object, ...]]:
-    """Listed once a second at most, however many ports are being opened."""
+def usb_identities(version: int) -> dict[str, tuple[object, ...]]:
+    """Listing takes milliseconds, so it is done again only when `version` says that devices came or went."""
     return {
         port.device: (port.vid, port.pid, port.serial_number, (port.location or "").partition(":")[2])
         if has_serial_number(port)

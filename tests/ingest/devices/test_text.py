@@ -9,7 +9,9 @@ from wristline_ingest.devices.text_fields import LineReader, check_columns
 from wristline_ingest.errors import IngestError
 
 ROWS = np.random.default_rng(0).normal(0, 5, (60, 6)).round(2)
+PADDED = "{0:6.2f} {1:8.2f},{2:6.2f}\t{3:8.2f} {4:8.2f} {5:8.2f}\r\n"
 SIX_AXES = [
+    PADDED,
     "{0},{1},{2},{3},{4},{5}\r\n",
     "{0},{1},{2},{3},{4},{5},\n",
     "{0}; {1}; {2}; {3}; {4}; {5}\r",
@@ -67,7 +69,7 @@ def test_a_real_capture(shared):
     np.testing.assert_allclose(values, np.loadtxt(path, delimiter=",", skiprows=1), rtol=1e-6)
 
 
-@pytest.mark.parametrize("form", [SIX_AXES[0], SIX_AXES[8], "{t},{0},{1},{2},{3},{4},{5}\n"])
+@pytest.mark.parametrize("form", [SIX_AXES[0], SIX_AXES[8], PADDED, "{t},{0},{1},{2},{3},{4},{5}\n"])
 def test_clean_lines_take_the_fast_path(form, monkeypatch):
     decoder, data = TextLines(), printed(form, stamps=range(0, 2400, 40))
     first, _ = decode(decoder, [data[:1000]])

@@ -147,6 +147,7 @@ def test_hundreds_of_reconnections_leak_nothing(open_depot, monkeypatch):
     "calls", ["StartDiscovery", "Connect Disconnect", "StartNotify", "WriteValue Disconnect"]
 )
 def test_a_call_that_never_returns_is_given_up(depot, monkeypatch, calls):
+    monkeypatch.setattr(ble_adapter, "SCAN_FIRST_S", 0)
     with monkeypatch.context() as short:
         for module, name in [
             (ble_calls, "CALL_S"),
@@ -254,6 +255,21 @@ def test_bluetooth_that_is_off_or_restarts_is_waited_for(depot, monkeypatch):
     depot.bluez.power(on=True)  # ends the scan without telling anyone
     sensor.in_range = True
     poller.more(1)
+
+
+def test_a_crash_of_bluez_is_survived(depot):
+    sensor, poller = depot.wear(Uart())
+    poller.more(1)
+    depot.bluez.crash()
+    poller.until(lambda: sensor.connections == 2, step_s=1)
+    poller.more(1)
+
+
+def test_a_missing_adapter_is_named_while_another_works(depot, monkeypatch):
+    monkeypatch.setattr(ble_central, "NOT_FOUND_S", 0)
+    hub = BleHub(["hci0", "hci7"])
+    Poller(hub.link("C4:11:22:33:44:55")).problem("adapter 'hci7' not found")
+    hub.close()
 
 
 def test_a_system_without_bluetooth_says_so(monkeypatch, tmp_path):

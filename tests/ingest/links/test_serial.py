@@ -184,7 +184,24 @@ def test_a_flood_is_dropped_a_bounded_piece_at_a_time(pty, listen, monkeypatch):
     assert len(reads) < 20
     assert not poller.arrivals
     assert "far more" in poller.link.health.problem
+    poller.skip(1)
     send(pty, poller)
+
+
+def test_a_flood_in_small_pieces_is_dropped_too(pty, listen, monkeypatch):
+    poller = listen(pty.path)
+    monkeypatch.setattr(serial_port.Port, "read", lambda _: LINE * 400)
+    now = clock.now()
+    arrivals = [poller.link.poll(now + 0.05 * tick) for tick in range(200)]
+    assert any(arrivals[:5])
+    assert not any(arrivals[20:])
+
+
+def test_a_reload_finds_the_port_free(pty, listen):
+    for _ in range(20):
+        poller = listen(pty.path)
+        poller.link.close()
+        assert not poller.problems
 
 
 def test_a_driver_that_hangs_holds_up_no_other_port(new_pty, listen, monkeypatch):
