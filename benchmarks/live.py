@@ -51,6 +51,19 @@ def cpu_s(pid):
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def latency_s(heard_at, window_end):
+    return heard_at - window_end - _LAST_SAMPLE_S
+
+
+@contextlib.contextmanager
+def started(command, output, **options):
+    with output.open("w") as sink, subprocess.Popen(command, stdout=sink, stderr=sink, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
 @contextlib.contextmanager
 def serial_wrists(folder, count):
     ports = [PtyPort(folder / f"tty{number}") for number in range(count)]
@@ -113,13 +126,8 @@ def measure(wrists, count, seconds, flags=(), baseline_model=None):
         stack.callback(broker.close)
         heard, log = folder / "heard", folder / "log"
 
-        def start(command, output, **options):
-            sink = stack.enter_context(output.open("w"))
-            process = stack.enter_context(subprocess.Popen(command, stdout=sink, stderr=sink, **options))
-            stack.callback(process.terminate)
-            return process
-
-        start(["mosquitto_sub", "-p", str(broker.port), "-t", "wristline/+/state", "-F", "%U %p"], heard)
+        listen = ["mosquitto_sub", "-p", str(broker.port), "-t", "wristline/+/state", "-F", "%U %p"]
+        stack.enter_context(started(listen, heard))
         sources, environment = stack.enter_context(wrists(folder, count))
         command = [
             *WRISTLINE,
@@ -134,7 +142,7 @@ def measure(wrists, count, seconds, flags=(), baseline_model=None):
         if baseline_model:
             paths = [source.rpartition("=")[2] for source in sources]
             command = [sys.executable, "-m", "benchmarks.baseline", baseline_model, str(broker.port), *paths]
-        gateway = start(command, log, env=os.environ | environment)
+        gateway = stack.enter_context(started(command, log, env=os.environ | environment))
         wait_for(lambda: heard.stat().st_size, "the first state")
         time.sleep(_SETTLE_S + (0.5 - time.time()) % 1)
         begin, cpu_before = time.time(), cpu_s(gateway.pid)
@@ -154,7 +162,7 @@ def measure(wrists, count, seconds, flags=(), baseline_model=None):
             None,
         )
     ends = {(state["wearer"], parse_time(state["time"])): at for at, state in states}
-    latencies = [at - end - _LAST_SAMPLE_S for (_, end), at in ends.items() if 0 < end - begin <= seconds]
+    latencies = [latency_s(at, end) for (_, end), at in ends.items() if 0 < end - begin <= seconds]
     return Figures(
         count, cpu_us, memory_mb, len(latencies) / count / seconds, 1000 * np.percentile(latencies, 99)
     )

@@ -71,7 +71,7 @@ class State(Struct, omit_defaults=True, gc=False):
     time: Time
     activity: Name
     confidence: Share
-    energy_level: Literal[1, 2, 3, 4] | None
+    energy_level: Annotated[int, Meta(ge=1, le=4)] | None
     met: Met
     cadence: Cadence
     source: Source | None = None

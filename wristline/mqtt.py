@@ -265,7 +265,9 @@ class Connection:
 
     def _received(self, _: object, __: object, message: paho.MQTTMessage) -> None:
         if self._on_message:
-            self._on_message(Incoming(message.topic, message.payload, self.session, message.mid, message.qos))
+            self._on_message(
+                Incoming(message.topic, bytes(message.payload), self.session, message.mid, message.qos)
+            )
 
     def _answered(self, _: object, __: object, mid: int, reason: ReasonCode, ___: object) -> None:
         if on_answer := self._awaited.pop(mid).on_answer:

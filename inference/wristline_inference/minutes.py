@@ -15,6 +15,7 @@ from wristline_inference.activities import ACTIVITIES, LETTERS
 from wristline_inference.states import States
 
 Packed = NDArray[np.uint32]
+Integers = NDArray[np.integer]
 CODES = tuple(LETTERS)
 """A second's `code` is an index into these names; 0 is `no_data`."""
 
@@ -23,11 +24,11 @@ _OWN_MASK = np.uint32(0xFF)
 
 
 class Fields(NamedTuple):
-    met_tenths: Packed
-    code: Packed
-    level: Packed
-    cadence: Packed
-    own: Packed
+    met_tenths: Integers
+    code: Integers
+    level: Integers
+    cadence: Integers
+    own: Integers
     """0, or 1 + an index into the own classes of a user's model. Such a second has the code of `other`."""
 
 
@@ -93,4 +94,5 @@ class Seconds:
         if names == self.own_classes:
             return self.packed
         numbers = np.array([0, *(names.index(name) + 1 for name in self.own_classes)], np.uint32)
-        return self.packed & ~_OWN_MASK | numbers[self.packed & _OWN_MASK]
+        renumbered: Packed = self.packed & ~_OWN_MASK | numbers[self.packed & _OWN_MASK]
+        return renumbered

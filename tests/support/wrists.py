@@ -39,7 +39,7 @@ class PtyPort:
         master, slave = os.openpty()
         tty.setraw(slave)
         os.set_blocking(master, False)
-        os.symlink(os.ttyname(slave), self.path)
+        self.path.symlink_to(os.ttyname(slave))
         os.close(slave)
         self.master = master
 

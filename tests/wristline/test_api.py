@@ -37,7 +37,8 @@ def test_a_state_comes_with_the_very_sample_that_completes_it(rate_hz):
     values = simulated_walk(8, rate_hz).values
     stream, buffer, came = wristline.Stream(rate=rate_hz), np.empty(6), {}
     for count, buffer[:] in enumerate(values, 1):
-        came |= {count: state for state in stream.push(buffer)}
+        for state in stream.push(buffer):
+            came[count] = state
     assert list(came.values()) == wristline.classify(values, rate=rate_hz)
     assert [count - 1 for count in came] == [int(np.ceil((end - 0.101) * rate_hz)) for end in range(2, 9)]
 

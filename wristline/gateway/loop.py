@@ -59,7 +59,7 @@ class Gateway:
         self._sensors = sensors
         self._ledger = Ledger(config.gateway.id, self.keeper)
         self._between_beats: list[Wrist] = []
-        self._beat_at = self._greeted = 0.0
+        self._beat_at, self._greeted, self._someone_arrived = 0.0, 0, False
         self._busy_at = self._mountings_saved_at = clock.now()
         self.publisher.connection.start()
 
@@ -207,6 +207,7 @@ class Gateway:
                     self.board.add_detail(detail)
         if arrived:
             self.publisher.announce(arrived)
+            self._someone_arrived = True
         self.publisher.live(outgoing)
         self.on_states(len(states), math.nan if end_s is None else clock.now() - end_s)
         if self.board:
@@ -219,7 +220,8 @@ class Gateway:
             wrist.set_online(False)
         if lost:
             self.publisher.announce(lost)
-        return bool(changed or lost)
+        arrived, self._someone_arrived = self._someone_arrived, False
+        return bool(changed or lost or arrived)
 
     def _follow_host_clock(self, now: float) -> None:
         published, idle = self.publisher.connection.session > 0, now - self._busy_at > _IDLE_AFTER_S

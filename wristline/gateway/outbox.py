@@ -77,7 +77,7 @@ class Outbox:
 
         # What a kill interrupted goes out as it is; the rest of that minute follows as a second part.
         snapshot = self.recall("snapshot", Snapshot, Snapshot())
-        self.last_second = snapshot.last_second
+        self.last_second: int = snapshot.last_second
         for record in snapshot.open_minutes:
             self.add(record)
         self.note("snapshot", encode(Snapshot(last_second=self.last_second)))

@@ -41,7 +41,7 @@ class Wrist:
 
     @property
     def provenance(self) -> messages.Source:
-        return self.link if self.link in ("replay", "simulated") else "live"  # type: ignore[return-value]
+        return self.link if self.link in ("replay", "simulated") else "live"
 
     @property
     def sensor_key(self) -> str:
