@@ -115,14 +115,15 @@ def _draw_energy(panel: Axes, ends: Floats, states: Sequence[Mapping[str, Any]],
     counts = np.bincount(columns)
     edges = np.arange(len(counts) + 1) * width_s / unit_s
 
-    def means(key: str) -> Floats:
-        totals = np.bincount(columns, [state[key] or 0 for state in states])
-        return np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
-
-    mets = means("met")
-    panel.stairs(np.nan_to_num(mets), edges, fill=True, color="#f3c98b")
-    mean_of = f", mean of {width_s} s" if width_s > 1 else ""
-    panel.set(ylabel=f"MET (shaded){mean_of}", ylim=(0, max(4.0, 1.1 * np.nanmax(mets))))
+    mets = np.bincount(columns, [state["met"] or 0 for state in states]) / np.maximum(counts, 1)
+    # Levels are ranks, so a column shows its commonest one and not their mean.
+    votes = np.zeros((len(counts), 5))
+    np.add.at(votes, (columns, np.array([state["energy_level"] or 0 for state in states])), 1)
+    commonest = votes.argmax(axis=1)
+    panel.stairs(mets, edges, fill=True, color="#f3c98b")
+    panel.set(ylabel="MET (shaded)", ylim=(0, max(4.0, 1.1 * mets.max())))
     levels = panel.twinx()
-    levels.stairs(means("energy_level"), edges, baseline=None, color="#333333", linewidth=1)
+    levels.stairs(
+        np.where(commonest > 0, commonest, np.nan), edges, baseline=None, color="#333333", linewidth=1
+    )
     levels.set(ylabel="energy level (line)", ylim=(0, 4.4), yticks=[1, 2, 3, 4])

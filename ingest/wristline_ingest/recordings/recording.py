@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from wristline_ingest.errors import IngestError
-from wristline_ingest.recordings import motion
-from wristline_ingest.recordings.channels import Channel
-from wristline_ingest.recordings.choice import choose
-from wristline_ingest.recordings.formats import PLAIN, format_of
+from wristline_ingest.recordings.layout import motion
+from wristline_ingest.recordings.layout.channels import Channel
+from wristline_ingest.recordings.layout.choice import choose
+from wristline_ingest.recordings.layout.formats import PLAIN, format_of
+from wristline_ingest.recordings.layout.view import View
 from wristline_ingest.recordings.options import ReadOptions
 from wristline_ingest.recordings.rows import Follower, joined, rows_of
 from wristline_ingest.recordings.track import Track
-from wristline_ingest.recordings.view import View
-from wristline_ingest.recordings.writer import FORMAT_VERSION, VERSION_KEY
+from wristline_ingest.recordings.writer import written_by_us
 from wristline_ingest.samples import MAX_RATE_HZ, MIN_RATE_HZ, G, Samples, Values
 from wristline_ingest.units import UnitFinder
 from wristline_ingest.windows import GAP_S
@@ -34,7 +34,7 @@ _WARNINGS = {
 
 
 class Recording:
-    """`open_recording` is the way to get one that is fit to classify. This describes one even where it is not."""
+    """It opens even with a `problem`, so that it can be described; `open_recording` refuses those."""
 
     def __init__(self, path: str | Path, options: ReadOptions) -> None:
         self.path = Path(path)
@@ -52,6 +52,7 @@ class Recording:
             self.track = Track(first, options)
             self.tracks = [self.track, *(Track(channels, options, self.track) for channels in others)]
             self.format = format_of(self.track.view.table)
+            self.own = self.format is PLAIN and written_by_us(self.track.view.table.metadata)
             rest = self._unconverted()
             head = next(rest, None)
             if head is None:
@@ -81,9 +82,8 @@ class Recording:
     @property
     def stated_units(self) -> tuple[str | None, str | None]:
         """The units of acceleration and rotation that the header or the format claims."""
-        return self.accel.unit or self.format.accel_unit, self.gyro and (
-            self.gyro.unit or self.format.gyro_unit
-        )
+        gyro_unit = (self.gyro.unit or self.format.gyro_unit) if self.gyro else None
+        return self.accel.unit or self.format.accel_unit, gyro_unit
 
     @property
     def counts(self) -> Counter[str]:
@@ -103,7 +103,7 @@ class Recording:
             if file.cut_off
         ]
         if self.gyro and self._counts["turning"] and self.units.accel_unit and not self.units.gyro_unit:
-            unknown = "the gyroscope is left out, since the wrist moves too little to show its unit: give --gyro-unit"
+            unknown = "the gyroscope is left out: too little movement shows its unit. Give --gyro-unit"
             found.append(self.units.problem or unknown)
         return found
 
@@ -160,7 +160,7 @@ class Recording:
                 yield replace(rows, times=(rows.times - self._origin).round(6))
 
     def _complete(self, rows: Samples) -> Samples:
-        """Missing rotation becomes 0. Rows without acceleration go, as do the zeros of a sensor that is starting."""
+        """Missing rotation becomes 0. Rows without acceleration go, as do a starting sensor's zeros."""
         ax, ay, az, gx, _, _ = rows.values.T
         uncovered = np.isnan(gx)
         rows.values[uncovered, 3:] = 0
@@ -173,29 +173,32 @@ class Recording:
     def _find_units(self, head: Samples) -> UnitFinder:
         """A file, unlike a stream, can be looked at before its first sample is handed on."""
         accel_unit, gyro_unit = self._options.accel_unit, self._options.gyro_unit if self.gyro else "none"
-        if version := self.track.view.table.metadata.get(VERSION_KEY):
-            if version != str(FORMAT_VERSION).encode():
-                raise IngestError("a newer wristline wrote it: upgrade to read it")
-            if self.format is PLAIN:
-                return UnitFinder(accel_unit or "m/s2", gyro_unit or "rad/s")
+        if self.own:
+            return UnitFinder(accel_unit or "m/s2", gyro_unit or "rad/s")
         accel, gyro = (None, None) if self.format is PLAIN else self.stated_units
-        finder = UnitFinder(accel_unit, gyro_unit, self.format is PLAIN, expect_accel=accel, expect_gyro=gyro)
-        finder.convert(head.times, head.values)
-        finder.finish()
-        return finder
+        first = UnitFinder(accel_unit, gyro_unit, self.format is PLAIN, expect_accel=accel, expect_gyro=gyro)
+        first.convert(head.times, head.values)
+        first.finish()
+        if first.gyro_unit or first.problem or not first.accel_unit:
+            return first
+        # Turns are few, and one that straddles two blocks is missed: look again with other borders.
+        for start in np.searchsorted(head.times, (0, 2, 3)):
+            again = UnitFinder(first.accel_unit)
+            again.convert(head.times[start:], head.values[start:])
+            if again.gyro_unit:
+                return again
+        return first
 
     def _unit_problem(self) -> str | None:
-        found, name = self._found.accel_unit, self.accel.channels[0].name
         if self._options.accel_unit:
             return None
-        # What is left in m/s² once gravity is removed can pass for gravity in g.
-        named_so = name.kind == "free" or name.without_gravity
-        if len(self.accel.channels) == 1 and named_so and found != (name.unit or "m/s2"):
+        channel, *others = self.accel.channels
+        if not others and motion.removed_by_name(channel):
             return (
-                f"gravity has been removed from {self.accel.channels[0].describe()}, and nothing in the file can "
-                "put it back: export total acceleration, or gravity as well"
+                f"gravity has been removed from {channel.describe()}, and nothing else here can put it back: "
+                "export total acceleration, or gravity as well"
             )
-        if found is None:
+        if self._found.accel_unit is None:
             return self._found.problem or "it is too short or too rough to show its unit: give --accel-unit"
         return None
 
@@ -230,7 +233,7 @@ def _rate_problem(head: Samples) -> str | None:
     rate = 1 / max(float(usual.mean() if len(usual) > len(steps) / 10 else np.median(steps)), 1e-9)
     if max(rate, fastest) < MIN_RATE_HZ * 0.99 or rate > MAX_RATE_HZ * 1.01:
         return (
-            f"its clock gives {rate:.3g} samples a second, and {MIN_RATE_HZ:g} to {MAX_RATE_HZ:g} are needed: "
-            "record at 25 Hz or more, or give --rate or --time-unit if the clock is wrong"
+            f"its clock gives {rate:.3g} samples a second, and {MIN_RATE_HZ:g} to {MAX_RATE_HZ:g} are "
+            "needed: record at 25 Hz or more, or give --rate or --time-unit if the clock is wrong"
         )
     return None

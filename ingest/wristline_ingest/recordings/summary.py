@@ -134,6 +134,7 @@ def _notes(recording: Recording, options: ReadOptions, has_gyro: bool) -> list[s
     ]
     if units.accel_unit:
         reason = "as given" if options.accel_unit else "by the size of gravity"
+        reason = "as wristline wrote it" if recording.own and not options.accel_unit else reason
         notes.append(f"It is in {units.accel_unit}, {reason}{_against(stated[0], units.accel_unit)}.")
     if recording.gyro and has_gyro:
         notes.append(f"Rotation: {recording.gyro.channels[0].describe()}.")

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from wristline_ingest.errors import IngestError
-from wristline_ingest.recordings.channels import Channel
-from wristline_ingest.recordings.clocks import timekeeping, typical_step
+from wristline_ingest.recordings.layout.channels import Channel
 from wristline_ingest.recordings.options import ReadOptions
-from wristline_ingest.recordings.order import RESTART_GAP_S, in_order
 from wristline_ingest.recordings.rows import interpolated, rows_of
-from wristline_ingest.recordings.spacing import evenly_spaced
 from wristline_ingest.recordings.tables.cells import Column, categories, numbers, texts
+from wristline_ingest.recordings.timing.clocks import timekeeping, typical_step
+from wristline_ingest.recordings.timing.order import RESTART_GAP_S, in_order
+from wristline_ingest.recordings.timing.spacing import evenly_spaced
 from wristline_ingest.samples import Samples, Values
 
 # Without a clock or --rate a file can still be described, and this rate groups its rows for that.
@@ -30,7 +30,7 @@ class Track:
         self.channels = channels
         self.view = view = channels[0].view
         self.columns = [column for channel in channels for column in channel.columns]
-        self.time = timekeeping(view, options, lead and lead.clock_title)
+        self.time = timekeeping(view, options, lead.clock_title if lead else None)
         self._rate_hz = options.rate_hz or _STAND_IN_HZ
         labels = [index for index, name in enumerate(view.names) if name.kind == "label" and lead is None]
         self.label = min(labels, key=lambda index: "label" not in view.title(index).lower(), default=None)
@@ -57,10 +57,9 @@ class Track:
 
     def _rows(self) -> Iterator[Samples]:
         clock, table = self.time.clock, self.view.table
-        numeric = self.columns + ([clock.column] if clock and not clock.stamps else [])
-        other = [
-            column for column in (clock and clock.stamps and clock.column, self.label) if column is not None
-        ]
+        numeric, other = self.columns.copy(), [] if self.label is None else [self.label]
+        if clock:
+            (other if clock.stamps else numeric).append(clock.column)
         bursts, done, pauses = table.bursts and clock is None, 0, 0
         for batch in self.view.batches(numeric, other, blank_lines=bursts):
             count = len(batch[self.columns[0]])
@@ -108,12 +107,14 @@ class Track:
             bad = [row for row in unread if cells[row].lower() not in _MISSING]
             if len(bad) > max(3, len(cells) / 20):
                 raise IngestError(
-                    f"{self.view.title(column)} holds '{cells[bad[0]][:40]}' in data row {bad[0] + 1}, and "
-                    f"{len(bad) - 1} more cells that are no numbers: write them as plain numbers, such as -1.25"
+                    f"{self.view.title(column)} holds {cells[bad[0]][:40]!r} in data row {bad[0] + 1}, and "
+                    f"{len(bad) - 1} more cells that are no numbers: write plain ones, such as -1.25"
                 )
 
 
 def _labels(column: Column) -> np.ndarray:
     spellings, codes = categories(column)
-    tidy = (" ".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in spellings)
+    tidy = (
+        " ".join(unicodedata.normalize("NFKC", text).casefold().strip("\0.").split()) for text in spellings
+    )
     return np.array([re.sub(r" ?\| ?", "|", text) for text in tidy], object)[codes]

@@ -56,6 +56,14 @@ def write_recording(path: str | Path, samples: Samples) -> None:
         writer.write(samples)
 
 
+def written_by_us(metadata: dict[bytes, bytes]) -> bool:
+    """Whether a Parquet file's metadata bears our version, and so vouches for its units."""
+    version = metadata.get(VERSION_KEY)
+    if version not in (None, str(FORMAT_VERSION).encode()):
+        raise IngestError("a newer wristline wrote it: upgrade to read it")
+    return version is not None
+
+
 class _CsvFile:
     def __init__(self, path: Path) -> None:
         opener = gzip.open if path.suffix.lower() == ".gz" else open

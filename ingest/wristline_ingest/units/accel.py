@@ -19,7 +19,13 @@ _LOWEST, _TYPICAL, _HIGHEST = 0.65, 1.05, 1.55
 _HAS_GRAVITY, _AT_REST = 0.42, 0.97
 # Once gravity is removed, what is left in m/s² may average 1 too, but it wavers from second to second.
 _WAVERS_TO_START, _WAVERS_TO_STOP = 0.13, 0.25
+# An analogue sensor reads mid-scale at 0 g, which puts every second's mean near the positive diagonal.
+_DIAGONAL = 0.35
 _SETTLE_S = 20
+_OFFSET = (
+    "all three axes are large and positive, as an analogue sensor's raw readings are: subtract each axis's "
+    "zero, or give --accel-unit if they have none"
+)
 
 
 class AccelEvidence:
@@ -32,30 +38,40 @@ class AccelEvidence:
         self._expected = expected
         self._seconds: deque[tuple[float, float]] = deque(maxlen=60)
         self._agreed_s = 0
+        self._offset = True
 
-    def add(self, means: list[float], roots: list[float]) -> None:
-        """Each second's length of the mean acceleration, and its root mean square."""
-        self._seconds.extend((mean, mean / root) for mean, root in zip(means, roots, strict=True))
+    def add(self, means: list[list[float]], roots: list[float]) -> None:
+        """Each second's mean acceleration, and its root mean square."""
+        for mean, root in zip(means, roots, strict=True):
+            length = math.hypot(*mean)
+            self._seconds.append((length, length / root))
+            self._offset &= min(mean) > _DIAGONAL * length
         gravity = median(mean for mean, _ in self._seconds)
         steadiness = median(steadiness for _, steadiness in self._seconds)
         resting = [mean for mean, steadiness in self._seconds if steadiness > _AT_REST]
         at_rest = _nearest(median(resting)) if len(resting) >= 3 else None
         unit = at_rest or self._in_motion(gravity, steadiness)
+        if offset := self._offset and gravity > _HIGHEST * G * 2:
+            unit = at_rest = None
         self._agreed_s = len(means) + (self._agreed_s if unit == self.unit else 0)
         self.unit = unit
         # Ranges in counts lie a factor of two apart, which only a quiet wrist tells for sure.
         self.settled = self._agreed_s >= _SETTLE_S and bool(at_rest or unit in ("g", "m/s2"))
-        self.problem = None if unit or len(self._seconds) < 4 else _explain(gravity, steadiness)
+        self.problem = (
+            None if unit or len(self._seconds) < 5 else _OFFSET if offset else _explain(gravity, steadiness)
+        )
 
     def _in_motion(self, gravity: float, steadiness: float) -> str | None:
         if self._expected and _LOWEST / 1.2 < gravity * accel_scale(self._expected) / G < _HIGHEST * 1.2:
             return self._expected
         unit = _nearest(gravity)
-        if unit == "g" and steadiness < 0.9:
+        if unit == "g" and steadiness < 0.85:
+            if len(self._seconds) < (4 if self._expected else 2):
+                return None
             wavering = median(abs(mean - gravity) for mean, _ in self._seconds) / gravity
             if wavering > (_WAVERS_TO_STOP if self.unit == "g" else _WAVERS_TO_START):
                 return None
-        return unit if steadiness > _HAS_GRAVITY or unit == "m/s2" else None
+        return unit if steadiness > _HAS_GRAVITY or unit in ("m/s2", self.unit) else None
 
 
 def gravity_unit(values: NDArray[np.float64], closely: bool = False) -> str | None:
@@ -64,11 +80,12 @@ def gravity_unit(values: NDArray[np.float64], closely: bool = False) -> str | No
     if not len(values):
         return None
     parts = np.array_split(values, np.clip(len(values) // 40, 1, 60))
-    means = [float(np.linalg.norm(part.mean(axis=0))) for part in parts]
+    means = [part.mean(axis=0).tolist() for part in parts]
+    gravity = median(math.hypot(*mean) for mean in means)
     evidence = AccelEvidence(None)
     evidence.add(means, [math.sqrt(3 * (part * part).mean()) for part in parts])
     unit = evidence.unit
-    return None if unit and closely and abs(math.log(median(means) / _ONE_G[unit])) > 0.25 else unit
+    return None if unit and closely and abs(math.log(gravity / _ONE_G[unit])) > 0.25 else unit
 
 
 def _nearest(gravity: float) -> str | None:

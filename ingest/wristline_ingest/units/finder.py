@@ -12,7 +12,7 @@ from wristline_ingest.windows import GAP_S
 
 _FIRST_BLOCK_S, _BLOCK_S = 1.0, 4.0
 _MAX_BLOCK = int(_BLOCK_S * MAX_RATE_HZ)
-_HELD_BLOCKS = 4
+_HELD_BLOCKS = 5
 # After this many blocks that settled nothing, only one in eight is examined.
 _EAGER_BLOCKS, _REST_S = 45, 28.0
 # No unit makes a reading this large, and no wrist makes one reading this many times its usual size.
@@ -66,6 +66,7 @@ class UnitFinder:
     def problem(self) -> str | None:
         return self._accel.problem or self._gyro.problem
 
+    @np.errstate(over="ignore", invalid="ignore")
     def convert(self, times: Times, values: Values) -> Samples:
         """The samples that are ready, in SI. There may be none, or more than were given."""
         if self.settled:
@@ -87,6 +88,7 @@ class UnitFinder:
             ready.append(Samples(times[done:], values[done:] * self._scales))
         return _joined(ready)
 
+    @np.errstate(over="ignore", invalid="ignore")
     def finish(self) -> Samples:
         """At the end of a recording: weigh the last block, and hand on what was held if it can be read."""
         return _NOTHING if self.settled else _joined(self._close_block())
@@ -136,7 +138,7 @@ class UnitFinder:
         accel_power, gyro_power = (seconds * seconds).mean(axis=1).reshape(parts, 2, 3).sum(axis=2).T
         mean_power = (means * means).sum(axis=1)
         if accel_open:
-            self._accel.add(np.sqrt(mean_power).tolist(), np.sqrt(accel_power).tolist())
+            self._accel.add(means.tolist(), np.sqrt(accel_power).tolist())
         if self.accel_unit and not (self._given_gyro or self._gyro.settled) and gyro_power.any():
             variation_g = np.sqrt(np.abs(accel_power - mean_power)) * accel_scale(self.accel_unit) / G
             counted = self.accel_unit not in ACCEL_SCALES

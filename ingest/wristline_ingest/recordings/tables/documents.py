@@ -21,7 +21,7 @@ def as_tables(file: File) -> list[File]:
     squeezed = b"".join(start.removeprefix(b"\xef\xbb\xbf").split())
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _sheets(file)
-    if squeezed.startswith((b'{"', b"[{")):
+    if squeezed.startswith((b'{"', b"[{")) or file.name.lower().endswith(".json"):
         return _records(file, _json(file))
     if file.name.lower().endswith(".cbor"):
         return _records(file, _cbor(file))
@@ -49,8 +49,8 @@ def _sheets(file: File) -> list[File]:
 
 def _json(file: File) -> Any:
     contents = _contents(file).removeprefix(b"\xef\xbb\xbf")
-    if contents.lstrip().startswith(b"{") and b"}\n{" in contents[: 1 << 16].replace(b"\r", b""):
-        contents = contents if contents.rstrip().endswith(b"}") else contents.rpartition(b"\n")[0]
+    if b"}\n{" in contents[: 1 << 16].replace(b"\r", b"") and not contents.rstrip().endswith(b"}"):
+        contents = contents.rpartition(b"\n")[0]  # JSON lines, with the last one cut off
     try:
         values = msgspec.json.Decoder().decode_lines(contents)
     except (ValueError, RecursionError) as error:
@@ -96,7 +96,7 @@ def _records(file: File, document: Any) -> list[File]:
 
 def _edge_impulse(file: File, payload: Any) -> File:
     try:
-        clip = msgspec.convert(payload, _EdgeImpulse)
+        clip = msgspec.convert(payload, _EdgeImpulse, strict=False)
     except msgspec.ValidationError as error:
         raise IngestError(f"{file.name} is not an Edge Impulse sample ({error})") from None
     header = ["time (ms)", *(f"{sensor.name} ({sensor.units})" for sensor in clip.sensors)]

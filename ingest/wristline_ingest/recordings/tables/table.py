@@ -39,7 +39,7 @@ class Table(ABC):
     def batches(
         self, numeric: Sequence[int], other: Sequence[int], blank_lines: bool = False
     ) -> Iterator[Batch]:
-        """These columns. A numeric one comes as text where it must; a kept blank line is a row of empty cells."""
+        """A numeric column comes as text where it must. A kept blank line is a row of empty cells."""
 
 
 def open_table(file: File, recognised: Callable[[Row], int]) -> Table:
@@ -54,7 +54,8 @@ class TextTable(Table):
         # Whole lines only, or half a character would rule out the right encoding.
         start = file.start(1 << 13)
         start = start if b"\0" in start else start[: start.rfind(b"\n") + 1] or start
-        match = from_bytes(start, cp_isolation=_ENCODINGS, threshold=1.0).best()
+        matches = from_bytes(start, cp_isolation=_ENCODINGS, threshold=1.0)
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         self._encoding = "utf-8-sig" if match is None or match.encoding == "utf_8" else match.encoding
         with file.open() as contents:
             text = self._text(contents).read(_HEAD_BYTES)

@@ -75,7 +75,7 @@ def _mean_step(steps: Times) -> float:
 
 
 def _stalls_and_gaps(steps: Times, delays: Times, step: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Long steps are stalls where the samples that were due follow in a rush, and gaps where they never come."""
+    """A long step is a stall if the samples that were due follow in a rush, and otherwise a gap."""
     long = np.flatnonzero(steps > GAP_S)
     reach = np.arange(max(2, round(_LONGEST_STALL_S / 2 / step)))
     rushed = (steps[np.minimum(long + 1, len(steps) - 1)] < 0.3 * step) & (steps[long] <= _LONGEST_STALL_S)
@@ -99,10 +99,13 @@ def _jittery(steps: Times, size: int) -> bool:
 
 
 def _along_envelope(times: Times, delays: Times, step: float, size: int) -> Times:
-    count = max(len(times) // size, 1)
+    """A line through the least delayed sample of each block, carried on at the run's own pace."""
+    count = max(len(times) // size, 1 + (len(times) > size * 0.6))
     size = len(times) // count
     knots = delays[: count * size].reshape(count, size).argmin(axis=1) + size * np.arange(count)
     knots = knots[np.diff(knots, prepend=-size) > size // 4]
+    if times[knots[-1]] > times[knots[0]]:
+        step = (times[knots[-1]] - times[knots[0]]) / (knots[-1] - knots[0])
     places = np.arange(len(times))
-    spaced: Times = times[0] - delays[0] + step * places + np.interp(places, knots, delays[knots])
+    spaced: Times = step * places + np.interp(places, knots, times[knots] - step * knots)
     return spaced

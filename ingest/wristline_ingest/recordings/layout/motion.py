@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wristline_ingest.recordings.channels import Channel
-from wristline_ingest.recordings.formats import format_of
+from wristline_ingest.recordings.layout.channels import Channel
+from wristline_ingest.recordings.layout.formats import format_of
+from wristline_ingest.recordings.layout.names import file_name
 from wristline_ingest.recordings.tables.files import File
 from wristline_ingest.samples import G, Values
 from wristline_ingest.units.accel import gravity_unit
@@ -76,18 +77,31 @@ def _first(channels: list[Channel], kind: str) -> Channel | None:
     return next((channel for channel in channels if channel.name.kind == kind), None)
 
 
-def _lacks_gravity(channel: Channel, gravity: Channel | None) -> bool:
-    values = channel.first_values()
-    # ROS calls total acceleration `linear`, so a name decides only together with a gravity channel.
-    by_name = channel.name.without_gravity or (
-        format_of(channel.view.table).name.startswith("sensor_logger") and channel.name.rank == 0
-    )
-    if gravity and by_name:
+def removed_by_name(channel: Channel) -> bool:
+    """Whether its name says that gravity was removed, and is to be believed."""
+    table, name = channel.view.table, channel.name
+    # Sensor Logger's plain `Accelerometer` is documented to lack gravity.
+    logger = format_of(table).name.startswith("sensor_logger") and name.rank == 0
+    if name.kind == "free" or (logger and file_name(table.file.name).kind == "accel"):
         return True
-    unit = gravity_unit(values)
-    return unit is None or bool(
-        gravity and not channel.name.rank and unit != gravity_unit(gravity.first_values())
+    # ROS calls total acceleration linear, so gravity that plainly shows outweighs that word.
+    return name.without_gravity and gravity_unit(channel.first_values(), closely=True) != (
+        name.unit or "m/s2"
     )
+
+
+def _lacks_gravity(channel: Channel, gravity: Channel | None) -> bool:
+    if removed_by_name(channel):
+        return True
+    if gravity and (
+        channel.name.without_gravity or format_of(channel.view.table).name == "sensor_logger_wrist"
+    ):
+        return True
+    values = channel.first_values()
+    if gravity and gravity.view is channel.view and channel.name.unit == gravity.name.unit:
+        down = gravity.first_values()
+        return bool(np.nansum(values * down) < 0.7 * np.nansum(down * down))
+    return gravity_unit(values) is None
 
 
 def _to_sensor(vectors: Values, quaternions: Values) -> Values:
@@ -95,8 +109,7 @@ def _to_sensor(vectors: Values, quaternions: Values) -> Values:
     lengths = np.linalg.norm(quaternions, axis=1, keepdims=True)
     quaternions = quaternions / np.where(lengths > 0, lengths, np.nan)
     axis, w = -quaternions[:, :3], quaternions[:, 3:]
-    turned: Values = vectors + 2 * np.cross(axis, np.cross(axis, vectors) + w * vectors)
-    return turned
+    return np.asarray(vectors + 2 * np.cross(axis, np.cross(axis, vectors) + w * vectors), np.float32)
 
 
 def _quaternions(euler_deg: Values) -> Values:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wristline_ingest.errors import IngestError
-from wristline_ingest.recordings.channels import ACCELERATIONS, Channel, alternates, channels_of
-from wristline_ingest.recordings.names import count_recognised, file_name
+from wristline_ingest.recordings.layout.channels import ACCELERATIONS, Channel, alternates, channels_of
+from wristline_ingest.recordings.layout.names import count_recognised, file_name
 from wristline_ingest.recordings.options import ReadOptions
 from wristline_ingest.recordings.tables.documents import as_tables
 from wristline_ingest.recordings.tables.files import SUFFIXES, File, file_at, files_of
@@ -36,7 +36,7 @@ def choose(path: Path, options: ReadOptions) -> Choice:
             table = open_table(file, count_recognised)
             # Among several files, a row or two of numbers is metadata.
             if len(files) == 1 or len(table.head[0]) > 2 or file_name(file.name).kind:
-                channels += channels_of(table, options.columns)
+                channels += channels_of(table, options.columns, len(files) > 1)
         except IngestError as error:
             failures[file.name] = error
         if path.is_file() and len(files) > 1 and file is given[0] and _complete(channels):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from wristline_ingest.recordings.names import Name
+from wristline_ingest.recordings.layout.names import Name
 from wristline_ingest.recordings.tables.cells import Column, Floats, categories, numbers, take
 from wristline_ingest.recordings.tables.table import HEAD_ROWS, Batch, Table
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from wristline_ingest.errors import IngestError
-from wristline_ingest.recordings.names import Name, column_name
+from wristline_ingest.recordings.layout.names import Name, column_name
 from wristline_ingest.recordings.tables.cells import Floats, numbers, texts
 from wristline_ingest.recordings.tables.table import Table
 from wristline_ingest.units.accel import gravity_unit

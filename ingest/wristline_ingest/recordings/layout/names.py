@@ -7,49 +7,33 @@ from functools import lru_cache
 
 from wristline_ingest.units.names import ACCEL_SCALES, GYRO_SCALES, unit_name
 
-# Each kind's words. Where a name has words of several kinds, the first kind wins: `angular acceleration`
-# is no acceleration, and `gravity acceleration` is gravity.
+# Each kind's words. Where a name has words of several kinds, the first kind wins: `gravity acceleration`
+# is gravity.
 _KINDS = {
-    "ignored": "m mag magn magnet magnetometer magnetic compass bias drift offset cov covariance std var min max "
-    "mean avg jerk position pos displacement world earth global accuracy magnitude",
+    "ignored": "m mag magn magnet magnetometer magnetic compass bias drift offset cov covariance std var min "
+    "max mean avg jerk position pos displacement world earth global accuracy magnitude",
     "dq": "dq",
     "dv": "dv",
     "quaternion": "q quat quaternion quaternions orientation",
     "euler": "euler",
     "free": "free",
     "gravity": "grav gravity gravitation",
-    "gyro": "gyro gyr gyros gyroscope gyrometer gyroskop giro giroscopio gy angular angvel omega rotationrate "
-    "rotation rot drehrate winkelgeschwindigkeit as g w",
-    "accel": "acc accel accl acce accelerometer accelero acceleration accelerations acel aceleracion aceleracao "
-    "acelerometro accelerazione accelerometre beschleunigung beschleunigungssensor gforce gf ac a",
+    "gyro": "gyro gyr gyros gyroscope gyrometer gyroskop giro giroscopio gy angular angvel omega "
+    "rotationrate rotation rot drehrate winkelgeschwindigkeit as g w",
+    "accel": "acc accel accl acce accelerometer accelero acceleration accelerations acel aceleracion "
+    "aceleracao acelerometro accelerazione accelerometre beschleunigung beschleunigungssensor gforce gf ac a",
 }
 _KIND_OF = {word: kind for kind, words in reversed(_KINDS.items()) for word in words.split()}
 _FILE_KINDS = ("accel", "gyro", "gravity", "quaternion")
 # Words that tell one sensor's outputs apart, not one sensor from another. The lowest sum is used first.
-_RANKS = {
-    **dict.fromkeys(
-        [
-            "rate",
-            "velocity",
-            "vel",
-            "speed",
-            "axis",
-            "motion",
-            "sensor",
-            "data",
-            "value",
-            "values",
-            "imu",
-            "field",
-        ],
-        0,
-    ),
-    **dict.fromkeys(["ln", "wr", "cal", "calibrated", "including", "with", "raw"], 0),
-    **dict.fromkeys(["uncal", "uncalibrated", "filtered", "filt", "smooth", "smoothed"], 2),
-    **dict.fromkeys(["linear", "lin", "user", "body", "without", "lineare", "lineal"], 4),
-    "total": -1,
-}
 _WITHOUT_GRAVITY = 4
+_RANKED = {
+    -1: "total",
+    0: "rate velocity vel speed axis motion sensor data value values imu field ln wr cal calibrated raw",
+    2: "uncal uncalibrated filtered filt smooth smoothed",
+    _WITHOUT_GRAVITY: "linear lin user body lineare lineal",
+}
+_RANKS = {word: rank for rank, words in _RANKED.items() for word in words.split()}
 _PHRASES = {
     "角速度|陀螺仪|ジャイロ|각속도|гироскоп": " gyro ",
     "线性|線形": " linear ",
@@ -60,50 +44,13 @@ _PHRASES = {
     "轴|軸": " ",
     "(including|with)[ _]?g(ravity)?\\b": " total ",
     "without[ _]?g(ravity)?\\b": " linear ",
-    "g[ _-]force": " gforce ",
+    "g[ _-]force|\\bg f(?=[xyz]\\b)": " gforce ",
     "[\\d.]+ ?hz": " ",
 }
-_TIME = [
-    "t",
-    "ts",
-    "time",
-    "times",
-    "timestamp",
-    "timestamps",
-    "stamp",
-    "datetime",
-    "date",
-    "epoch",
-    "epoc",
-    "unix",
-    "utc",
-    "elapsed",
-    "clock",
-    "tick",
-    "ticks",
-    "uptime",
-    "millis",
-    "micros",
-    "nanos",
-    "ms",
-    "us",
-    "ns",
-    "sec",
-    "secs",
-    "second",
-    "seconds",
-    "milliseconds",
-    "microseconds",
-    "zeit",
-    "uhrzeit",
-    "datum",
-    "tiempo",
-    "fecha",
-    "hora",
-    "temps",
-    "tempo",
-    "tijd",
-]
+_TIME = re.compile(
+    "ts?|times?|timestamp.*|stamp|datetime|date|epoch?|unix|utc|elapsed|clock|ticks?|uptime|millis|micros"
+    "|nanos|[mun]s|secs?|(milli|micro)?seconds?|(uhr)?zeit|datum|tiempo|fecha|hora|temps|tempo|tijd"
+)
 _TIME_UNITS = {
     "s": "s sec secs second seconds",
     "ms": "ms msec millis milli millisecond milliseconds",
@@ -160,7 +107,7 @@ def column_name(text: str) -> Name:
         return Name("label")
     if _SENSOR.fullmatch("".join(words)):
         return Name("sensor")
-    if any(word in _TIME or word.startswith("timestamp") for word in words):
+    if any(map(_TIME.fullmatch, words)):
         spelled_units = [*(part.lower().strip() for part in bracketed), *reversed(words)]
         unit = next(filter(None, map(_TIME_UNIT_OF.get, spelled_units)), None)
         return Name("time", unit=unit, rest=" ".join(words))
@@ -204,7 +151,7 @@ def _kind(words: list[str]) -> str | None:
         _KIND_OF.get(word) for word in [word for word in words if len(word) > 1 and word in _KIND_OF] or words
     }
     if {"gyro", "accel"} <= kinds:
-        return "ignored"
+        return "ignored"  # angular acceleration
     return next((kind for kind in _KINDS if kind in kinds), None)
 
 

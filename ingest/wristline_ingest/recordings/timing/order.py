@@ -33,6 +33,8 @@ def in_order(
         if not pending or (not ended and sum(map(len, pending)) < 3 * SORTED_ROWS):
             continue
         rows = joined(pending)
+        if not ended and len(rows) < 6 * SORTED_ROWS and (np.diff(rows.times[-_RUN_ROWS:]) < 0).any():
+            continue  # a restart shows only in the rows after it
         if (np.diff(rows.times) < 0).any():
             rows, restarted = _restarted(rows, absolute, sent, counts)
             shift, last = shift + restarted, last + restarted
@@ -62,7 +64,7 @@ def _unwrapped(
 
 
 def _restarted(rows: Samples, absolute: bool, sent: float, counts: Counter[str]) -> tuple[Samples, float]:
-    """Moves each run that starts the clock again to just after the one before. Late rows are left to be sorted."""
+    """Lays each run that starts the clock again after the one before. Late rows are left to be sorted."""
     times = rows.times
     backs = np.flatnonzero(np.diff(times) < -_STEP_BACK_S) + 1
     long_enough = np.diff(backs, append=len(times)) >= _RUN_ROWS
@@ -72,6 +74,8 @@ def _restarted(rows: Samples, absolute: bool, sent: float, counts: Counter[str])
     for at in backs[long_enough].tolist():
         earlier = slice(max(begin, at - SORTED_ROWS), at)
         run = times[at : at + _RUN_ROWS]
+        if run[1] - run[0] > _LONE_S:
+            continue  # one damaged stamp
         near = np.flatnonzero((times[earlier] >= run.min()) & (times[earlier] <= run.max())) + earlier.start
         repeat = len(near) > 0 and (rows.values[near] == rows.values[at]).all(axis=1).any()
         overlaps = len(near) >= _RUN_ROWS // 2
@@ -98,10 +102,10 @@ def _sorted(rows: Samples, sent: float, counts: Counter[str]) -> Samples:
 
 
 def _sound(rows: Samples, sent: float, counts: Counter[str], cut: int) -> np.ndarray:
-    """Of the first `cut` rows, those that are neither written twice nor alone in time, as a damaged stamp is."""
+    """Which of the first `cut` rows are neither written twice nor alone in time, like a damaged stamp."""
     steps = np.diff(rows.times, prepend=sent, append=np.inf)
     lone = ((steps[:-1] > _LONE_S) & (steps[1:] > _LONE_S))[:cut]
-    if lone.mean() > 0.5 if cut else False:
+    if lone.sum() > cut / 2:
         lone[:] = False  # a slow logger, which is refused for its rate
     twice = np.zeros(cut, bool)
     same = np.flatnonzero(steps[1:cut] == 0) + 1

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from wristline_ingest.recordings.layout.view import View
 from wristline_ingest.recordings.options import TIME_UNITS, ReadOptions
-from wristline_ingest.recordings.stamps import Stamps
 from wristline_ingest.recordings.tables.cells import Column, Floats, numbers, texts
-from wristline_ingest.recordings.view import View
+from wristline_ingest.recordings.timing.stamps import Stamps
 from wristline_ingest.samples import MAX_RATE_HZ, MIN_RATE_HZ
 
 _SCALES = {**TIME_UNITS, "min": 60.0, "days": 86400.0}
@@ -42,7 +42,7 @@ class Clock:
 
     @property
     def jumps(self) -> tuple[float, ...]:
-        """The steps in seconds that mean no time at all: a wrap, midnight, or a change to or from summer time."""
+        """The steps in seconds that mean no time at all: a wrap, midnight, or a change of summer time."""
         if self.stamps:
             return (*(-period for period in self.stamps.periods), *((3600.0, -3600.0) if self.local else ()))
         return tuple(-(2**bits) * _SCALES[self.unit] for bits in _COUNTER_BITS)
@@ -131,12 +131,10 @@ def typical_step(values: Floats) -> float:
         steps = np.diff(values)
     usual = float(np.median(steps))
     even = usual > 0 and (np.abs(steps - usual) < usual / 2).mean() > 0.7
-    pauses = np.diff(np.flatnonzero(steps > 5 * usual))
+    pauses = np.flatnonzero(steps > 5 * usual)
     # Deliveries in batches show as pauses that come often, and are all much the same length.
     batched = (
-        len(pauses) > 2
-        and pauses.max() <= 60
-        and np.std(steps[steps > 5 * usual]) < np.mean(steps[steps > 5 * usual]) / 2
+        len(pauses) > 3 and np.diff(pauses).max() <= 60 and steps[pauses].std() < steps[pauses].mean() / 2
     )
     if even and not batched:
         return usual
@@ -178,4 +176,4 @@ def _clock(view: View, column: int, options: ReadOptions, date: str) -> Clock | 
 
 def _tells_date(clock: Clock, head: Floats) -> bool:
     dated = clock.stamps.dated if clock.stamps else not clock.problem
-    return dated and _UNIX_S[0] < np.nanmedian(head) < _UNIX_S[1]
+    return dated and _UNIX_S[0] < float(np.nanmedian(head)) < _UNIX_S[1]

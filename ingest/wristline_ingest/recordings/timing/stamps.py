@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from wristline_ingest.recordings.tables.cells import Column, Floats, categories, numbers, texts
 
 _STAMP = (
-    r"^(?:(?P<date>.*?)[T _,/]+)??(?:(?P<h>\d{1,2}):)?(?P<m>\d{1,2}):(?P<s>\d{1,2})(?:[.,:](?P<fraction>\d+))?"
-    r"\s*(?P<suffix>[A-Za-z+\-].*)?$"
+    r"^(?:(?P<date>.*?)[T _,/]+)??(?:(?P<h>\d{1,2}):)?(?P<m>\d{1,2}):(?P<s>\d{1,2})"
+    r"(?:[.,:](?P<fraction>\d+))?\s*(?P<suffix>[A-Za-z+\-].*)?$"
 )
 _DOTTED = r"([T _]\d\d)[.\-](\d\d)[.\-](\d\d)"
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d{2,4}")
@@ -38,7 +38,7 @@ class Stamps:
         self.readable = self._has_hours or bool(fractions)
         self.periods = (86400.0, 43200.0) if self._has_hours else (3600.0,)
         """The spans after which a clock without its own date starts again."""
-        # WitMotion's app drops the leading zeros of milliseconds: 22.36 is 22.036 s, where others mean 22.360.
+        # WitMotion's app does not pad milliseconds: its 22.36 is 22.036 s, where others mean 22.360.
         self._unpadded = False
         if {len(text) for text in fractions} in ({2, 3}, {1, 3}, {1, 2, 3}):
             as_decimals = (np.diff(self.seconds(head)) < 0).sum()
@@ -59,13 +59,13 @@ class Stamps:
         suffixes, suffix_of = categories(fields["suffix"])
         half_day, offset = np.array([_suffix(text) for text in suffixes]).reshape(-1, 2)[suffix_of].T
         hours = np.where(np.isnan(half_day), hours, hours % 12 + half_day)
-        total = hours * 3600 + minutes * 60 + seconds - offset
+        total: Floats = hours * 3600 + minutes * 60 + seconds + fraction - offset
         if self._has_hours:
             total[numbers(pc.binary_length(fields["h"])) == 0] = np.nan
         if self.dated:
             dates, date_of = categories(fields["date"])
             total += np.array([_midnight(text or self._date, self._day_first) for text in dates])[date_of]
-        return total + fraction
+        return total
 
     def _fields(self, column: Column) -> dict[str, Column]:
         column = pc.utf8_trim(column.cast(pa.string()), " \t\"'[]")

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wristline_ingest.errors import IngestError
-from wristline_ingest.recordings.columns import EXAMPLE, name_columns
-from wristline_ingest.recordings.names import Name, file_name
+from wristline_ingest.recordings.layout.columns import EXAMPLE, name_columns
+from wristline_ingest.recordings.layout.names import Name, file_name
+from wristline_ingest.recordings.layout.view import View
 from wristline_ingest.recordings.tables.cells import Floats, categories
 from wristline_ingest.recordings.tables.table import Table
-from wristline_ingest.recordings.view import View
 
 ACCELERATIONS = ("accel", "dv", "free")
 MAX_SENSORS = 200
@@ -27,13 +27,14 @@ class Channel:
     """What is left of the file's name, and the texts that pick the rows."""
 
     def first_values(self) -> Floats:
-        return self.view.first_numbers(self.columns)
+        values = self.view.first_numbers(self.columns)
+        return np.where(np.abs(values) < 1e9, values, np.nan)
 
     def describe(self) -> str:
         return f"{', '.join(map(self.view.title, self.columns))} of {self.view.table.file.name}"
 
 
-def channels_of(table: Table, given_columns: str | None) -> list[Channel]:
+def channels_of(table: Table, given_columns: str | None, among_others: bool) -> list[Channel]:
     whole = View(table, name_columns(table, given_columns))
     triples = _triples(whole)
     if not triples:
@@ -55,8 +56,10 @@ def channels_of(table: Table, given_columns: str | None) -> list[Channel]:
             if name.kind == "bare":
                 other = any(word in " ".join(source[-1:]).lower() for word in _NOT_MOTION)
                 name = replace(name, kind=teller.kind or ("ignored" if other else "accel"))
-            if not complete and name.kind == "accel" and teller.kind == "gravity":
-                name = replace(name, kind="gravity")
+            # Twin files may share one header, or one --columns, and then only their names tell them apart.
+            twin = among_others and len(triples) == 1 and name.kind == "accel"
+            if twin and teller.kind in ("gravity", "gyro"):
+                name = replace(name, kind=teller.kind, unit=name.unit if teller.kind == "gravity" else None)
             if not complete and name.kind == teller.kind:
                 name = replace(name, rank=name.rank + teller.rank)
             channels.append(Channel(view, name, triple.columns, source))
@@ -68,7 +71,7 @@ def _triples(view: View) -> list[Channel]:
     seen: Counter[Name] = Counter()
     for index, name in enumerate(view.names):
         if name.axis and name.kind != "ignored":
-            # The same name again is a second sensor's, unless it is spelled otherwise: gFx and ax, or LN and WR.
+            # The same name again is a second sensor's, unless it is spelled otherwise, as gFx and ax are.
             spelled = replace(name, unit=view.title(index).lower())
             seen[spelled] += 1
             key = replace(
@@ -129,7 +132,7 @@ def _telling(view: View, signal: Channel) -> list[int]:
 
 
 def alternates(values: Floats) -> bool:
-    """Whether each row is far from its neighbours yet close to the second or third next, as when sensors take turns."""
+    """Whether rows are far from the next yet close to the second or third next: sensors taking turns."""
     if len(values) < 40 or not np.isfinite(values).all(axis=1).mean() > 0.9:
         return False
     size = float(np.nanmean(np.linalg.norm(values, axis=1)))
