@@ -28,7 +28,7 @@ class DetailMetadata(Metadata, frozen=True, kw_only=True, tag="detail"):
     hop_s: Seconds
     min_confidence: Annotated[float, Meta(ge=0, le=1)]
     """Below this the answer is `unknown`."""
-    activities: dict[str, str] = {}
+    activities: dict[str, str]
     """The class of each recorded activity that is not `unknown`."""
     people: tuple[str, ...] = ()
     """Digests of who it was trained on, so that they are not later taken for strangers."""
