@@ -56,15 +56,10 @@ def write_html(accounts: Iterable[Account], question: Question, out: TextIO) -> 
 def day_view(account: Account, zone: ZoneInfo) -> str:
     """`account` is made of single minutes."""
     blocks, row = account.blocks, account.total
-    step = next(
-        (step for step in (1, 2, 5, 10, 15, 30, 60, 120, 180) if row.last - row.first < 4 * step), 360
-    )
-    wall = local(row.first, zone)
-    start = row.first - (wall.hour * 60 + wall.minute) % step
-    end = start + step * ((row.last - start) // step + 1)
-    minutes = np.arange(row.first, row.last + 1)
+    start, end = row.first, row.last + 1
+    minutes = np.arange(start, end)
     missing = np.full(len(minutes), 60)
-    missing[blocks[:, 0] - row.first] -= worn_seconds(blocks) + blocks[:, COLUMN["not_worn"]]
+    missing[blocks[:, 0] - start] -= worn_seconds(blocks) + blocks[:, COLUMN["not_worn"]]
     lanes = [("met", "Effort", _effort(blocks, start, end))]
     for name, words in ACTIVITY_WORDS.items():
         if row.seconds[name]:
@@ -72,17 +67,23 @@ def day_view(account: Account, zone: ZoneInfo) -> str:
             lanes.append(
                 (name, words, _svg(end - start, _bars(where - start, where - start + 1, seconds / 60)))
             )
-    anchors = {start: "start", end: "end"}
-    ticks = "".join(
-        f'<text x="{(tick - start) / (end - start):.1%}" y="14" text-anchor="'
-        f'{anchors.get(tick, "middle")}">{local(tick, zone):%H:%M}</text>'
-        for tick in range(start, end + 1, step)
-    )
     rows = "".join(
         f'<tr class="{name}"><th>{words}</th><td class="chart">{svg}</td></tr>' for name, words, svg in lanes
     )
-    axis = f'<tr><th></th><td class="chart"><svg class="axis">{ticks}</svg></td></tr>'
+    axis = f'<tr><th></th><td class="chart">{_axis(start, end, zone)}</td></tr>'
     return f'{_tiles(row)}<h3>Through the day</h3><table class="lanes">{rows}{axis}</table>{_shares(row)}'
+
+
+def _axis(start: int, end: int, zone: ZoneInfo) -> str:
+    """At most five round times, which is what a phone has room for."""
+    step = next((step for step in (1, 2, 5, 10, 15, 30, 60, 120, 180) if end - start < 4.5 * step), 360)
+    walls = ((minute, local(minute, zone)) for minute in range(start, end))
+    ticks = "".join(
+        f'<text x="{(minute - start) / (end - start):.1%}" y="14">{wall:%H:%M}</text>'
+        for minute, wall in walls
+        if (wall.hour * 60 + wall.minute) % step == 0
+    )
+    return f'<svg class="axis" text-anchor="middle">{ticks}</svg>'
 
 
 def _tiles(row: Row) -> str:

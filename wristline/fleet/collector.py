@@ -4,6 +4,7 @@ import logging
 import queue
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from wristline.errors import WristlineError
 from wristline.fleet import privacy, store
@@ -18,11 +19,15 @@ log = logging.getLogger(__name__)
 
 IN_FLIGHT = 60_000
 """Near the most that MQTT allows. What is in flight does not count against the broker's queue limit."""
+BURST = 1000
+"""Past this many at once, Mosquitto on its default limits holds some back until we reconnect, so we do."""
 GATHER_S = 0.05
 RETRY_S = 2
-QUIET_S = 3
+QUIET_S = 2
 CHECK_EVERY_S = 60
 EXPIRE_EVERY_S = 3600
+
+Inbox = queue.SimpleQueue[Incoming]
 
 
 class Collector:
@@ -52,7 +57,12 @@ class Collector:
         while True:
             try:
                 with open_database(self._url, create=True) as database:
-                    return self._serve(database, leave)
+                    seat = database.take_seat()
+                    log.info("collector %d is keeping minutes in %s", seat, database.name)
+                    self.set_aside = store.count_set_aside(database)
+                    if leave:
+                        return self._leave(database, seat)
+                    self._serve(database, seat)
             except DatabaseError as error:
                 # Nothing uncommitted was acknowledged, so the broker sends it again.
                 if str(error) != self._database_problem:
@@ -60,13 +70,54 @@ class Collector:
                 self._database_problem = str(error)
                 time.sleep(RETRY_S)
 
-    def _serve(self, database: Database, leave: bool) -> None:
-        # The session is named by the database, so a restart finds it again from any host or container.
+    def _serve(self, database: Database, seat: int) -> None:
+        chores, sharing = self._chores(database), False
+        while True:
+            # Alone, a plain subscription is the safer one: Mosquitto forgets shared ones when it restarts.
+            shared_before, sharing = sharing, _has_company(database)
+            if sharing and not shared_before:
+                log.warning(
+                    "sharing the load. Mosquitto loses minutes if it restarts now: see docs/fleet.md."
+                )
+            with self._session(database, seat, "shared" if sharing else "plain") as (connection, inbox):
+                burst = 0
+                # Asked each time, which also notices a lost database, and so a lost seat, while idle.
+                while _has_company(database) == sharing:
+                    batch = _gather(inbox, wait_s=0 if next(chores) else 1)
+                    self._store(database, connection, batch)
+                    if not batch and burst >= BURST:
+                        break
+                    burst = burst + len(batch) if batch else 0
+
+    def _leave(self, database: Database, seat: int) -> None:
+        stored = -1
+        while stored != self.stored:  # until a fresh connection brings nothing, for the reason at BURST
+            stored = self.stored
+            with self._session(database, seat, None) as (connection, inbox):
+                while True:
+                    before = connection.connected, connection.session
+                    self._store(database, connection, batch := _gather(inbox, wait_s=QUIET_S))
+                    if not batch and before == (True, connection.session) and connection.connected:
+                        break
+        database.query("DELETE FROM seats WHERE seat = ?", seat)
+        log.info("collector %d has left: the broker keeps nothing more for it", seat)
+
+    @contextmanager
+    def _session(
+        self, database: Database, seat: int, wanted: str | None
+    ) -> Iterator[tuple[Connection, Inbox]]:
+        # The database names the session, so a restart finds it again from any host or container.
         [(name,)] = database.query("SELECT id FROM wristline")
-        seat = database.take_seat()
-        topic = wearer_topic(self._broker.prefix, "+", "minute")
-        topic = f"$share/wristline-{name}/{topic}" if database.shared else topic
-        inbox: queue.SimpleQueue[Incoming] = queue.SimpleQueue()
+        plain = wearer_topic(self._broker.prefix, "+", "minute")
+        topics = {"plain": plain} | (
+            {"shared": f"$share/wristline-{name}/{plain}"} if database.shared else {}
+        )
+        subscriptions = [(topics.pop(wanted), 1)] if wanted else []
+        inbox = Inbox()
+
+        def drop_other_subscriptions() -> None:
+            for topic in topics.values():
+                connection.unsubscribe(topic)
 
         def receive(message: Incoming) -> None:
             if len(message.payload) > MAX_MESSAGE_BYTES:
@@ -79,33 +130,20 @@ class Collector:
         self._connection = connection = Connection(
             self._broker,
             client_id=f"wristline-collector-{name}-{seat}",
-            subscriptions=[] if leave else [(topic, 1)],
+            subscriptions=subscriptions,
             on_message=receive,
-            on_connect=lambda: connection.unsubscribe(topic) if leave else None,
+            on_connect=drop_other_subscriptions,
             durable=True,
             receive_maximum=IN_FLIGHT,
         )
-        self.set_aside = store.count_set_aside(database)
-        log.info("collector %d is keeping minutes in %s", seat, database.name)
-        chores, active = self._chores(database), time.monotonic()
         connection.start()
         try:
-            while not leave or time.monotonic() - active < QUIET_S:
-                batch = _gather(inbox, wait_s=0 if next(chores) else 1)
-                if batch:
-                    self._store(database, batch)
-                    connection.acknowledge(batch)
-                if batch or not connection.connected:
-                    active = time.monotonic()
-                if self._database_problem and connection.connected:
-                    self._database_problem = None
-            database.query("DELETE FROM seats WHERE seat = ?", seat)
-            log.info("collector %d has left: the broker keeps nothing more for it", seat)
+            yield connection, inbox
         finally:
             self._connection = None
             connection.close()
 
-    def _store(self, database: Database, batch: list[Incoming]) -> None:
+    def _store(self, database: Database, connection: Connection, batch: list[Incoming]) -> None:
         arrivals, malformed = [], []
         for topic, payload, _, _, _ in batch:
             try:
@@ -122,6 +160,9 @@ class Collector:
                 log.warning(
                     "set aside a malformed message on %a: %s (%d so far)", topic, reason, self.set_aside
                 )
+        if batch:
+            connection.acknowledge(batch)
+        self._database_problem = None
 
     def _chores(self, database: Database) -> Iterator[bool]:
         """A small step each time, between batches. True while there is more to do at once."""
@@ -131,15 +172,10 @@ class Collector:
                 expire_at = time.monotonic() + EXPIRE_EVERY_S
                 for _ in privacy.expire(database, store.this_minute() - self._keep_days * DAY):
                     yield True
-            # Asked each time, so that a lost database, and with it a lost seat, is noticed while idle.
-            empty = database.empty_seats()
-            if not empty or time.monotonic() >= check_at:
-                check_at, before, self._empty_seats = (
-                    time.monotonic() + CHECK_EVERY_S,
-                    self._empty_seats,
-                    empty,
-                )
-                if empty and empty != before:
+            if time.monotonic() >= check_at:
+                check_at = time.monotonic() + CHECK_EVERY_S
+                before, self._empty_seats = self._empty_seats, database.empty_seats()
+                if self._empty_seats not in ([], before):
                     log.warning("%s.", self._absence())
             yield False
 
@@ -152,7 +188,11 @@ class Collector:
         )
 
 
-def _gather(inbox: queue.SimpleQueue[Incoming], wait_s: float) -> list[Incoming]:
+def _has_company(database: Database) -> bool:
+    return len(database.query("SELECT seat FROM seats")) > 1
+
+
+def _gather(inbox: Inbox, wait_s: float) -> list[Incoming]:
     try:
         first = inbox.get(timeout=wait_s)
     except queue.Empty:

@@ -36,38 +36,36 @@ def write_csv(accounts: Iterable[Account], question: Question, out: TextIO) -> N
 
 
 def write_table(accounts: Iterable[Account], question: Question, out: TextIO) -> None:
-    head = [
-        "wearer",
-        "from",
-        "to",
-        "coverage",
-        "steps",
-        "MET-min",
-        *(HEADS.get(name, name) for name in TIMES),
-    ]
-    head += [name.replace("_", " ") for name in LEVELS]
-    lines = [head[:1] + [question.by] * (question.by != "wearer") + head[1:]]
-    texts = len(lines[0]) - len(head) + 3
+    """Two tables of the same rows, since one would not fit a terminal."""
+    labels = ["wearer"] if question.by == "wearer" else ["wearer", question.by]
+    levels = [name.replace("_", " ") for name in LEVELS]
+    work = [[*labels, "from", "to", "coverage", "steps", "MET-min", *levels]]
+    times = [[*labels, *(HEADS.get(name, name) for name in TIMES)]]
     clock = "%Y-%m-%d %H:%M" if question.by == "wearer" else "%H:%M"
     for account, row in _rows(accounts, question):
-        cells = [account.wearer + ("" if account.source == "live" else f" ({account.source})")]
-        cells += [period_words(row, question)] * (question.by != "wearer")
-        cells += [local(minute, question.zone).strftime(clock) for minute in (row.first, row.last + 1)]
-        cells += [percent(row.coverage), f"{row.steps:,}", f"{row.met_minutes:,.1f}"]
-        cells += map(_clock_time, (*row.seconds.values(), *row.level_seconds))
-        lines.append(cells)
-    if len(lines) == 1:
+        who = account.wearer if account.source == "live" else f"{account.wearer} ({account.source})"
+        label = [who, period_words(row, question)][: len(labels)]
+        span = [local(minute, question.zone).strftime(clock) for minute in (row.first, row.last + 1)]
+        totals = [percent(row.coverage), f"{row.steps:,}", f"{row.met_minutes:,.1f}"]
+        work.append([*label, *span, *totals, *map(_clock_time, row.level_seconds)])
+        times.append([*label, *map(_clock_time, row.seconds.values())])
+    if len(work) == 1:
         print(f"No minutes {range_words(question)}.", file=out)
         return
-    # Padded here: rich takes seconds over the thousands of rows of a month.
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    layout = "  ".join(f"{{:{'<' if n < texts else '>'}{width}}}" for n, width in enumerate(widths))
-    print(f"Workload by {question.by} {range_words(question)}\n", file=out)
-    out.writelines(f"{layout.format(*cells)}\n" for cells in lines)
-    print(
-        "\nTimes are h:mm:ss. Unworn and no data are not rest: coverage is the share that is neither.",
-        file=out,
+    sections = (
+        f"Workload by {question.by} {range_words(question)}",
+        _padded(work, len(labels) + 2),
+        _padded(times, len(labels)),
+        "Times are h:mm:ss. Unworn and no data are not rest: coverage is the share that is neither.",
     )
+    print(*sections, sep="\n\n", file=out)
+
+
+def _padded(lines: list[list[str]], text_columns: int) -> str:
+    """Not with rich, which takes seconds over the thousands of rows of a month."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    layout = "  ".join(f"{{:{'<' if n < text_columns else '>'}{width}}}" for n, width in enumerate(widths))
+    return "\n".join(layout.format(*cells) for cells in lines)
 
 
 def _rows(accounts: Iterable[Account], question: Question) -> Iterator[tuple[Account, Row]]:

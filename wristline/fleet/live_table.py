@@ -58,7 +58,7 @@ def _gateway_line(gateway: GatewayView) -> Text:
 
 def _cells(wearer: WearerView, strip_s: int) -> list[Text]:
     sensor = wearer.sensor
-    link = [wearer.source] if wearer.source != "live" else [sensor.link] if sensor else []
+    link: list[str] = [wearer.source] if wearer.source != "live" else [sensor.link] if sensor else []
     if sensor and sensor.rate_hz:
         link.append(f"{sensor.rate_hz:.0f} Hz")
     if sensor and sensor.battery_percent is not None:

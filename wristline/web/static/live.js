@@ -4,6 +4,7 @@ import { openDay } from "./day.js";
 
 const LINKS = { serial: "Serial", ble: "Bluetooth", push: "Phone", replay: "Replay", simulated: "Simulated" };
 const LOW_BATTERY_PERCENT = 15;
+const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const byId = (id) => document.getElementById(id);
 const sentence = (text) => (text ? text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".") : "");
 const counted = (count, unit) => `${count.toLocaleString("en")} ${unit}${count === 1 ? "" : "s"}`;
@@ -73,14 +74,12 @@ function drawStrip(card) {
 
 function linkWords({ sensor, latest, activity }) {
   const words = [];
-  if (sensor) words.push(sensor.device ?? LINKS[sensor.link]);
-  if (sensor?.device) words.push(LINKS[sensor.link]);
+  if (sensor) words.push(LINKS[sensor.link]);
   if (sensor?.rate_hz) words.push(`${Math.round(sensor.rate_hz)} Hz`);
   if (sensor?.battery_percent !== undefined) words.push(`battery ${sensor.battery_percent}%`);
   if (activity === "no_data" && latest) words.push(`last data ${WHEN.format(latest * 1000)}`);
   return words.join(" · ");
 }
-const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 function drawCard(card) {
   const wearer = card.item;
@@ -92,6 +91,7 @@ function drawCard(card) {
     card.className = classes;
     card.querySelector(".figure path").setAttribute("d", ACTIVITIES[kind].figure);
   }
+  card.querySelector(".name").title = wearer.sensor?.device ?? "";
   card.querySelector(".effort").hidden = !wearer.energy_level;
   write(card, {
     ".name": wearer.wearer,
@@ -101,7 +101,7 @@ function drawCard(card) {
     ".more": [wearer.cadence && `${wearer.cadence} steps/min`, detail].filter(Boolean).join(" · "),
     ".met": wearer.met?.toFixed(1) ?? "",
     ".level": wearer.energy_level ? `Level ${wearer.energy_level} of 4` : "",
-    ".problem": sentence(wearer.problem ?? (lowBattery(wearer) ? "the battery is low; charge the sensor" : "")),
+    ".problem": sentence(wearer.problem ?? (lowBattery(wearer) ? "the battery is low" : "")),
     ".link": linkWords(wearer),
   });
   drawStrip(card);
