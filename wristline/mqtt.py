@@ -86,6 +86,7 @@ class Connection:
         self._unsent: deque[Outgoing] = deque()
         self._awaited: dict[int, Outgoing] = {}
         self._most_awaited = 0
+        self._subscription_mid: int | None = None
         self._closing = threading.Event()
         self._bell, self._bell_push = socket.socketpair()
         self._bell_push.setblocking(False)
@@ -116,6 +117,10 @@ class Connection:
                     client.ack(message.mid, message.qos)
 
         self._submit(send)
+
+    def subscribe_if_allowed(self, topics: Sequence[str]) -> None:
+        """For the present connection only. A refusal is no problem."""
+        self._submit(lambda client: client.subscribe([(topic, 0) for topic in topics]))
 
     def unsubscribe(self, topic: str) -> None:
         self._submit(lambda client: client.unsubscribe(topic))
@@ -254,13 +259,13 @@ class Connection:
             log.info("connected to the broker at %s", self.broker)
             self.has_connected.set()
             if self._subscriptions:
-                client.subscribe(self._subscriptions)
+                _, self._subscription_mid = client.subscribe(self._subscriptions)
             if self._on_connect:
                 self._on_connect()
 
-    def _subscribed(self, _: object, __: object, ___: int, reasons: list[ReasonCode], ____: object) -> None:
+    def _subscribed(self, _: object, __: object, mid: int, reasons: list[ReasonCode], ___: object) -> None:
         for (topic, _qos), reason in zip(self._subscriptions, reasons, strict=False):
-            if reason.is_failure:
+            if reason.is_failure and mid == self._subscription_mid:
                 self._report(f"refused the subscription to {topic} ({reason}); check its access rules")
 
     def _received(self, _: object, __: object, message: paho.MQTTMessage) -> None:

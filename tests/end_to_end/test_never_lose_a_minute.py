@@ -1,4 +1,5 @@
 import os
+import resource
 import subprocess
 import time
 from pathlib import Path
@@ -15,6 +16,11 @@ STARTS = [f"2027-01-03T09:{minute}:00Z" for minute in (15, 16, 17)]
 
 def replay(recording, url):
     return ("run", "--replay", f"w={recording}", "--speed", "max", "--broker", url)
+
+
+def fill_disk():
+    """No file of this process can grow past the size of its log."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, resource.RLIM_INFINITY))
 
 
 def starts(heard, count=3):
@@ -55,6 +61,19 @@ def test_a_kill_costs_at_most_five_seconds_and_sends_the_will(mosquitto, spawn, 
     stated = stated_seconds(heard.messages("/state"))
     wait_for(lambda: set(stated[:-3]) <= set(recorded_seconds(heard.messages("/minute"))))
     wait_for(lambda: heard.messages("/availability")[-1] == "offline")
+
+
+def test_a_full_disk_is_reported_and_the_stream_goes_on(mosquitto, spawn, plug_in, tmp_path):
+    heard, [port] = mosquitto.listen(), plug_in("a")
+    gateway = spawn("run", "--serial", f"w={port.path}", "--broker", mosquitto.url, preexec_fn=fill_disk)
+    heard.wait("/state", 2)
+    assert gateway.output().count("cannot be written") == 1
+    resource.prlimit(gateway.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    wait_for(lambda: "can be written again" in gateway.output())
+    gateway.terminate()
+    assert gateway.wait() == 0
+    heard.wait("/status", 2)
+    assert recorded_seconds(heard.messages("/minute")) == stated_seconds(heard.messages("/state"))
 
 
 def test_a_broker_that_stalls_is_left_and_loses_nothing(mosquitto, spawn, recording):

@@ -1,18 +1,25 @@
 """The daemon, with ptys on one side and Mosquitto on the other."""
 
 import json
+import queue
 import signal
 import socket
 import threading
 import time
 import urllib.request
+from functools import partial
 from itertools import pairwise
 
 import pytest
 
-from tests.support.broker import wait_for
+from tests.support.broker import free_port, wait_for
 from tests.support.records import recorded_seconds, stated_seconds, validate
 from tests.support.wrists import simulated_walk, text_lines
+from wristline.gateway import daemon
+from wristline.gateway.config import Config, GatewaySettings, WristSettings
+from wristline.gateway.sensors import Sensors
+from wristline.pipeline import Models
+from wristline.settings import BrokerSettings
 from wristline_ingest.recordings import write_recording
 
 
@@ -199,3 +206,17 @@ def test_the_demo_needs_no_broker_and_says_that_it_is_simulated(spawn):
     assert demo.wait() == 0
     assert "simulated" in demo.output()
     assert "Traceback" not in demo.output()
+
+
+def test_a_mounting_is_remembered_across_restarts(tmp_path, plug_in, real_walk):
+    [port] = plug_in("a", lines=text_lines(real_walk.values[200:]), rate_hz=20)
+    broker = BrokerSettings(url=f"mqtt://127.0.0.1:{free_port()}")
+    config, mountings = Config(gateway=GatewaySettings(state_dir=str(tmp_path)), mqtt=broker), []
+    for _ in range(2):
+        with daemon.running(config, Models.load(None, False), Sensors(config)) as (gateway, _):
+            gateway.add(WristSettings(wearer="w", serial=str(port.path)))
+            mounting = partial(gateway.pipeline.classifier.mounting, 0)
+            mountings.append(mounting())
+            daemon.drive(gateway, queue.SimpleQueue(), until=mounting)
+    assert mountings[0] is None
+    assert mountings[1][0] > 0.8

@@ -160,14 +160,17 @@ def _reload(gateway: Gateway, args: argparse.Namespace, sensors: Sensors) -> Non
         log.warning("only wrists and models are reloaded; restart the gateway for the other changes")
 
     wanted = {wrist.wearer: wrist for wrist in config.wrist}
+    for present in gateway.wrists.values():
+        if new := wanted.get(present.settings.wearer):  # a new weight needs no new link
+            present.settings = dataclasses.replace(present.settings, weight_kg=new.weight_kg)
     stale = [
         wrist for wrist in gateway.wrists.values() if wanted.get(wrist.settings.wearer) != wrist.settings
     ]
     gateway.remove(stale)
     gateway.publisher.forget([wrist for wrist in stale if wrist.settings.wearer not in wanted])
     gateway.change_models(models)
-    present = {wrist.settings.wearer for wrist in gateway.wrists.values()}
+    kept = {wrist.settings.wearer for wrist in gateway.wrists.values()}
     for wrist in config.wrist:
-        if wrist.wearer not in present:
+        if wrist.wearer not in kept:
             gateway.add(wrist)
     log.info("reloaded: %d wrists on model %s", len(config.wrist), models.activity.id)

@@ -34,7 +34,7 @@ class Keeper:
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._handed_over = self._saved = 0
         self._progress = threading.Condition()
-        self._first_of_run = outbox.last_id + 1
+        self._first_movable = outbox.last_id + 1  # once sent, a minute must keep its time
         self._session = self._cursor = self._uncommitted = 0
         self._in_flight: dict[int, int] = {}  # id -> its messages that are not yet acknowledged
         self._refused: set[int] = set()
@@ -84,7 +84,7 @@ class Keeper:
         for name, value in notes.items():
             self.outbox.note(name, value)
         if move_s:
-            self.outbox.move(self._first_of_run, move_s)
+            self.outbox.move(self._first_movable, move_s)
         self._commit()
         self._saved += 1
 
@@ -106,16 +106,20 @@ class Keeper:
         # The network has just come up, and the time will be set in a moment: minutes can still be moved.
         if self._session == 1 and now - self._connected_at < _WAIT_FOR_NTP_S and waiting_for_ntp():
             return
-        batch = []
-        for entry in self.outbox.after(self._cursor, _IN_FLIGHT - len(self._in_flight)):
+        batch, entries = [], self.outbox.after(self._cursor, _IN_FLIGHT - len(self._in_flight))
+        if not entries and not self._in_flight:
+            self._rewind()  # older minutes have turned up, in a file that could not be opened before
+        for entry in entries:
             if not self.loop_is_idle.is_set():
                 self.loop_is_idle.wait(0.2)
             parts = entry.record.to_messages(entry.move_s)
             self._cursor, self._in_flight[entry.id] = entry.id, len(parts)
+            self._first_movable = max(self._first_movable, entry.id + 1)
             topic = messages.wearer_topic(connection.broker.prefix, entry.record.wearer, "minute")
             on_answer = partial(self._hear, self._session, entry.id, topic)
             batch += [Outgoing(topic, messages.encode(part), 1, False, on_answer) for part in parts]
-        connection.publish(batch, self._session)
+        if batch:
+            connection.publish(batch, self._session)
 
     def _rewind(self) -> None:
         self._cursor = 0

@@ -4,6 +4,7 @@ Waking up costs more than the work, so all live windows end on the same seconds.
 wrists that need it are polled: fast ports, new streams, replays, and those whose last samples were late.
 """
 
+import contextlib
 import logging
 import math
 from collections.abc import Callable
@@ -24,6 +25,7 @@ from wristline.gateway.wall_clock import WallClock
 from wristline.gateway.wrist import Wrist
 from wristline.mqtt import Outgoing
 from wristline.pipeline import Batch, Models, Pipeline
+from wristline_inference.errors import InferenceError
 from wristline_inference.minutes import pack_states
 from wristline_ingest import clock
 from wristline_ingest.source import Source
@@ -57,6 +59,7 @@ class Gateway:
         self.on_beat: Callable[[float, bool], None] = lambda now, changed: None
         """Told whether any wrist's health has changed."""
         self._sensors = sensors
+        self._notes: dict[str, bytes] = {}
         self._ledger = Ledger(config.gateway.id, self.keeper)
         self._between_beats: list[Wrist] = []
         self._beat_at, self._greeted, self._someone_arrived = 0.0, 0, False
@@ -72,7 +75,8 @@ class Gateway:
             settings, link, source, slot, self.publisher.topic(settings.wearer, "state"), clock.now()
         )
         if wrist.provenance == "live" and (mounting := self._mountings.get(wrist.sensor_key)):
-            self.pipeline.classifier.restore(slot, mounting)
+            with contextlib.suppress(InferenceError):  # a damaged one is simply learnt again
+                self.pipeline.classifier.restore(slot, mounting)
         self.wrists[slot] = wrist
         self._between_beats.append(wrist)
         self._greeted = 0
@@ -109,7 +113,7 @@ class Gateway:
         candidates = list(self.wrists.values()) if on_beat else self._between_beats
         due = [wrist for wrist in candidates if on_beat or wrist.poll_at <= now]
         for wrist in due:
-            if not (connection.congested and wrist.link == "replay"):
+            if not (connection.congested and wrist.link == "replay"):  # a replay can wait for the broker
                 self._read(wrist)
         for batch in self.pipeline.take():
             self._emit(batch)
@@ -118,8 +122,10 @@ class Gateway:
 
         if on_beat:
             self.on_beat(now, self._review(now))
+        if now - self._mountings_saved_at > _SAVE_MOUNTINGS_EVERY_S:
+            self._remember_mountings()
         if on_beat or self._ledger.finished:
-            self._save(now, mountings=now - self._mountings_saved_at > _SAVE_MOUNTINGS_EVERY_S)
+            self._save(now)
         self.keeper.loop_is_idle.set()
         return min([self._beat_at, *(wrist.poll_at for wrist in self._between_beats)])
 
@@ -130,7 +136,7 @@ class Gateway:
         for batch in self.pipeline.take():
             self._emit(batch)
         self.remove(list(self.wrists.values()))
-        self._save(clock.now(), mountings=True)
+        self._save(clock.now())
         self.keeper.close(_DELIVER_AT_EXIT_S)
         self.publisher.close()
 
@@ -162,8 +168,9 @@ class Gateway:
         now, last_beat = clock.now(), self._beat_at - 1
         just_ended = round(last_beat - self.wall.origin_s)
         catching_up = now - last_beat < _CATCH_UP_UNTIL_S
+        least_s = 0.01 if self.publisher.connection.congested else 0
         for wrist in wrists:
-            wait_s = wrist.source.patience_s
+            wait_s = max(wrist.source.patience_s, least_s)
             if catching_up and wrist.latest_window == just_ended - 1 and wrist.source.zero_unix is None:
                 wait_s = min(wait_s, _CATCH_UP_S)
             if wait_s >= 1:
@@ -229,18 +236,18 @@ class Gateway:
             self._ledger.finish_all()
             self._save(now, move_s=move_s)
 
-    def _save(self, now: float, *, mountings: bool = False, move_s: int = 0) -> None:
-        notes = {}
-        if mountings:
-            self._remember_mountings()
-            self._mountings_saved_at = now
-            notes["mountings"] = msgspec.msgpack.encode(self._mountings)
+    def _save(self, now: float, move_s: int = 0) -> None:
+        notes, self._notes = self._notes, {}
         for record in self._ledger.save(now, notes, move_s):
             if self.board:
                 for minute in record.to_messages(move_s):
                     self.board.add_minute(minute)
 
     def _remember_mountings(self) -> None:
-        for wrist in self.wrists.values():
-            if wrist.provenance == "live" and (mounting := self.pipeline.classifier.mounting(wrist.slot)):
-                self._mountings[wrist.sensor_key] = mounting
+        """Only those of the present wrists: nothing is kept of a wearer who has left."""
+        live = [wrist for wrist in self.wrists.values() if wrist.provenance == "live"]
+        learnt = {wrist.sensor_key: self.pipeline.classifier.mounting(wrist.slot) for wrist in live}
+        mountings = {key: mounting for key, mounting in learnt.items() if mounting}
+        if live and mountings != self._mountings:
+            self._mountings, self._notes["mountings"] = mountings, msgspec.msgpack.encode(mountings)
+        self._mountings_saved_at = clock.now()

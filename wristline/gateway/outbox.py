@@ -15,22 +15,13 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from wristline.errors import WristlineError
-from wristline.gateway.records import Record, Snapshot, unseal
+from wristline.gateway import outbox_file
+from wristline.gateway.records import Record, Snapshot, is_sound, unseal
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
 MOST_IN_MEMORY = 100_000
 _ROWS_PER_COMMIT = 2000
-_DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-_SCHEMA = f"""
-    BEGIN;
-    CREATE TABLE IF NOT EXISTS minutes (id INTEGER PRIMARY KEY, queued_at INTEGER, record BLOB);
-    CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value BLOB NOT NULL);
-    PRAGMA user_version = {FORMAT_VERSION};
-    COMMIT;
-"""
 
 T = TypeVar("T")
 
@@ -55,7 +46,7 @@ class Outbox:
     """Not thread-safe: after start-up only the keeper's thread uses it, though others read its figures."""
 
     def __init__(self, path: Path, max_mb: int) -> None:
-        self.depth = self.lost = 0
+        self.depth = self.lost = self.last_id = self.last_second = 0
         self.oldest_queued_at: int | None = None
         self.problem: str | None = None
         self.damage: str | None = None
@@ -66,22 +57,10 @@ class Outbox:
         self._notes: dict[str, bytes] = {}
         self._unsaved_notes: dict[str, bytes] = {}
         self._moves: list[Move] = []
-        self.last_id = 0
-        with self._guarded():
-            self._open()
-        if self._db is None and not self.damage:
-            raise WristlineError(f"{self.problem}")
-        self._moves = [move for move in self.recall("moves", list[Move], []) if self.depth]
-        self.last_id = max([self.last_id, *(move.last for move in self._moves)])
-        self.note("moves", encode(self._moves))
-
-        # What a kill interrupted goes out as it is; the rest of that minute follows as a second part.
-        snapshot = self.recall("snapshot", Snapshot, Snapshot())
-        self.last_second: int = snapshot.last_second
-        for record in snapshot.open_minutes:
-            self.add(record)
-        self.note("snapshot", encode(Snapshot(last_second=self.last_second)))
+        self._resumed = False
         self.commit()
+        if not self._resumed:
+            self.last_id = time.time_ns() // 1000  # beyond any id that the unreadable file holds
 
     def add(self, record: bytes) -> None:
         if len(self._unsaved) >= MOST_IN_MEMORY:
@@ -97,11 +76,7 @@ class Outbox:
         self._unsaved_notes[name] = self._notes[name] = value
 
     def recall(self, name: str, kind: type[T], default: T) -> T:
-        try:
-            return msgspec.msgpack.decode(self._notes[name], type=kind) if name in self._notes else default
-        except (msgspec.DecodeError, UnicodeError, TypeError):
-            log.error("the saved %s in %s is damaged and is left out", name, self._path)
-            return default
+        return _decode_note(self._notes, name, kind, default)
 
     def move(self, first_id: int, seconds: int) -> None:
         self._moves.append(Move(first_id, self.last_id, seconds))
@@ -130,7 +105,9 @@ class Outbox:
             db = self._db or self._open()
             if self._delivered:  # by itself, since it makes the room that the rest may need
                 with db:
-                    db.executemany("DELETE FROM minutes WHERE id = ?", [(id_,) for id_ in self._delivered])
+                    ids = [(id_,) for id_ in self._delivered]
+                    deleted = db.executemany("DELETE FROM minutes WHERE id = ?", ids).rowcount
+                self.depth += len(ids) - deleted  # those that were in flight when damage took them
                 self._delivered.clear()
             while self._unsaved or self._unsaved_notes:
                 rows = [(id_, *row) for id_, row in islice(self._unsaved.items(), _ROWS_PER_COMMIT)]
@@ -159,37 +136,43 @@ class Outbox:
     def _move_s(self, entry_id: int) -> int:
         return sum(move.seconds for move in self._moves if move.first <= entry_id <= move.last)
 
-    def _open(self) -> sqlite3.Connection:
-        self._path.touch(0o600)  # SQLite gives its side files the same mode
-        db = sqlite3.connect(self._path, check_same_thread=False)
+    def _open(self, damaged: Path | None = None) -> sqlite3.Connection:
+        db = outbox_file.connect(self._path, self._max_mb)
         try:
-            version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version > FORMAT_VERSION:
-                raise WristlineError(f"{self._path} was written by a newer wristline: upgrade to open it")
-            db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
-            )
-            if not version:
-                db.executescript(_SCHEMA)
-            page_bytes = db.execute("PRAGMA page_size").fetchone()[0]
-            db.execute(f"PRAGMA max_page_count = {self._max_mb * 2**20 // page_bytes}")
-            count, last_id = db.execute("SELECT count(*), max(id) FROM minutes").fetchone()
-            self._notes = dict(db.execute("SELECT name, value FROM notes")) | self._notes
+            if damaged:
+                outbox_file.rescue(damaged, db)
+            stored, last_id = db.execute("SELECT count(*), max(id) FROM minutes").fetchone()
+            notes = dict(db.execute("SELECT name, value FROM notes"))
         except BaseException:
             db.close()
             raise
-        self.depth, self.last_id = count + len(self._unsaved), max(self.last_id, last_id or 0)
         self._db = db
+        self.depth = stored - len(self._delivered) + len(self._unsaved)
+        self.last_id = max(self.last_id, last_id or 0)
+        self._unsaved_notes = dict(self._notes)
+        if not self._resumed:
+            self._resume(notes, stored)
         return db
+
+    def _resume(self, notes: dict[str, bytes], stored: int) -> None:
+        """Take over from the previous run."""
+        self._resumed, self._notes = True, notes | self._notes
+        self._moves += _decode_note(notes, "moves", list[Move], []) if stored else []
+        self.last_id = max([self.last_id, *(move.last for move in self._moves)])
+        self.note("moves", encode(self._moves))
+        # What a kill interrupted goes out as it is; the rest of that minute follows as a second part.
+        snapshot = _decode_note(notes, "snapshot", Snapshot, Snapshot())
+        for record in filter(is_sound, snapshot.open_minutes):
+            self.add(record)
+        self.last_second = snapshot.last_second
+        self.note("snapshot", encode(Snapshot(last_second=self.last_second)))
 
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
-            if isinstance(error, msgspec.DecodeError) or getattr(error, "sqlite_errorname", "").startswith(
-                _DAMAGED
-            ):
+        except (sqlite3.Error, OSError, UnicodeError, msgspec.DecodeError) as error:
+            if outbox_file.means_damage(error, self._path):
                 self._replace_damaged_file(error)
                 return
             problem = (
@@ -201,44 +184,19 @@ class Outbox:
             self.problem = problem
 
     def _replace_damaged_file(self, error: Exception) -> None:
-        aside = self._path.with_name(f"{self._path.name}.damaged-{time.time_ns()}")
         db, self._db = self._db, None
         with self._guarded():
             if db:
                 db.close()
-            for suffix in ("-wal", "-shm", ""):
-                with contextlib.suppress(FileNotFoundError):
-                    Path(f"{self._path}{suffix}").rename(f"{aside}{suffix}")
-            notes: dict[str, bytes] = {}
-            with self._open() as db:
-                rows = (row for row in _salvage(aside, notes) if row[0] not in self._delivered)
-                rescued = db.executemany("INSERT OR IGNORE INTO minutes VALUES (?, ?, ?)", rows).rowcount
-            self._delivered.clear()
-            self._notes = notes | self._notes
-            self._unsaved_notes = dict(self._notes)
-            self.depth = rescued + len(self._unsaved)
-            self.last_id = max(self.last_id, db.execute("SELECT max(id) FROM minutes").fetchone()[0] or 0)
-            self.damage = (
-                f"the outbox was damaged ({error}) and is kept as {aside}; {rescued} minutes were rescued"
-            )
-            log.error("%s. Check the storage.", self.damage)
+            aside = outbox_file.set_aside(self._path)
+            self.damage = f"the outbox was damaged ({error}) and is kept as {aside}"
+            log.error("%s. Its sound minutes are being rescued; check the storage.", self.damage)
+            self._open(damaged=aside)
 
 
-def _salvage(path: Path, notes: dict[str, bytes]) -> Iterator[tuple[int, int, bytes]]:
-    """Every minute that can still be read, stepping over damaged pages. Fills `notes` likewise."""
-    with contextlib.closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
-        with contextlib.suppress(sqlite3.DatabaseError):
-            db.execute("PRAGMA writable_schema = ON")  # lets SQLite open a file that was cut short
-            notes.update(db.execute("SELECT name, value FROM notes"))
-        next_id, stride = 0, 1
-        while stride < 2**40:
-            try:
-                for row in db.execute("SELECT * FROM minutes WHERE id >= ? ORDER BY id", (next_id,)):
-                    next_id, stride = max(next_id, row[0] + 1), 1
-                    with contextlib.suppress(msgspec.DecodeError):
-                        unseal(row[2])
-                        yield row
-                return
-            except sqlite3.DatabaseError:
-                next_id += stride
-                stride += stride // 8 + 1
+def _decode_note(notes: dict[str, bytes], name: str, kind: type[T], default: T) -> T:
+    try:
+        return msgspec.msgpack.decode(notes[name], type=kind) if name in notes else default
+    except (msgspec.DecodeError, UnicodeError, TypeError):
+        log.error("the outbox's saved %s is damaged and is left out", name)
+        return default

@@ -28,7 +28,7 @@ class Publisher:
             config.mqtt,
             client_id=f"wristline-{config.gateway.id}-{hashlib.sha256(place.encode()).hexdigest()[:6]}",
             will=self._status(False),
-            subscriptions=[(self.topic("+", "availability"), 0), *sensors.subscriptions()],
+            subscriptions=sensors.subscriptions(),
             on_message=self._hear,
             on_connect=on_connect,
         )
@@ -52,6 +52,8 @@ class Publisher:
         wrists = list(wrists)
         self.connection.publish([self._status(True)])
         self.announce([wrist for wrist in wrists if wrist.online is not None])
+        if topics := [self.topic(wrist.settings.wearer, "availability") for wrist in wrists]:
+            self.connection.subscribe_if_allowed(topics)
         if self._config.home_assistant.enabled:
             self.connection.publish(
                 [home_assistant.discovery(self._config, w.settings, activities) for w in wrists]

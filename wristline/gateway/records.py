@@ -61,7 +61,13 @@ def seal(record: Record) -> bytes:
     return body + zlib.crc32(body).to_bytes(4)
 
 
+def is_sound(sealed: object) -> bool:
+    return (
+        isinstance(sealed, bytes) and len(sealed) > 4 and zlib.crc32(sealed[:-4]).to_bytes(4) == sealed[-4:]
+    )
+
+
 def unseal(sealed: bytes) -> Record:
-    if not isinstance(sealed, bytes) or zlib.crc32(sealed[:-4]).to_bytes(4) != sealed[-4:]:
+    if not is_sound(sealed):
         raise DecodeError("a minute fails its checksum")
     return _decode(sealed[:-4])

@@ -4,6 +4,8 @@ import zlib
 
 import msgspec
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from wristline.errors import WristlineError
 from wristline.gateway import outbox as outbox_module
@@ -124,6 +126,20 @@ def test_a_damaged_file_is_kept_aside_and_what_is_sound_is_rescued(path, damage,
     assert minutes[-1] == 500
     assert "damaged" in caplog.text
     assert list(path.parent.glob("outbox.sqlite.damaged-*"))
+
+
+@given(st.integers(0, 59) | st.integers(64, 120) | st.integers(3800, 4095), st.integers(1, 255))
+def test_no_damage_to_the_header_or_schema_stops_the_outbox(tmp_path_factory, place, flipped):
+    path = tmp_path_factory.mktemp("damage") / "outbox.sqlite"
+    filled(path, 30).close()
+    data = bytearray(path.read_bytes())
+    data[place] ^= flipped
+    path.write_bytes(data)
+    outbox = Outbox(path, 100)
+    outbox.add(record(99))
+    outbox.commit()
+    outbox.close()
+    assert waiting(Outbox(path, 100))[-1] == 99
 
 
 def test_a_clock_correction_moves_this_runs_minutes_even_after_a_restart(path):
