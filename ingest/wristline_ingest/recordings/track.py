@@ -117,4 +117,7 @@ def _labels(column: Column) -> np.ndarray:
     tidy = (
         " ".join(unicodedata.normalize("NFKC", text).casefold().strip("\0.").split()) for text in spellings
     )
-    return np.array([re.sub(r" ?\| ?", "|", text) for text in tidy], object)[codes]
+    labels: np.ndarray = np.array([re.sub(r" ?\| ?", "|", text) for text in tidy], object)[codes]
+    if len(labels) > 1 and labels[-1] and labels[-2].startswith(labels[-1]):
+        labels[-1] = labels[-2]  # the last line was cut off within its label
+    return labels

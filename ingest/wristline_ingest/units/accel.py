@@ -20,7 +20,7 @@ _HAS_GRAVITY, _AT_REST = 0.42, 0.97
 # Once gravity is removed, what is left in m/s² may average 1 too, but it wavers from second to second.
 _WAVERS_TO_START, _WAVERS_TO_STOP = 0.13, 0.25
 # An analogue sensor reads mid-scale at 0 g, which puts every second's mean near the positive diagonal.
-_DIAGONAL = 0.35
+_DIAGONAL = 0.42
 _SETTLE_S = 20
 _OFFSET = (
     "all three axes are large and positive, as an analogue sensor's raw readings are: subtract each axis's "
@@ -90,6 +90,8 @@ def gravity_unit(values: NDArray[np.float64], closely: bool = False) -> str | No
 
 def _nearest(gravity: float) -> str | None:
     fitting = [unit for unit, one_g in _ONE_G.items() if _LOWEST < gravity / one_g < _HIGHEST]
+    if "mg" in fitting:
+        return "mg"  # far more common than the counts on either side of it
     return min(fitting, key=lambda unit: abs(math.log(gravity / _ONE_G[unit] / _TYPICAL)), default=None)
 
 

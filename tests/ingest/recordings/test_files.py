@@ -134,8 +134,9 @@ def test_a_damaged_line_costs_that_line(tmp_path, damage):
     assert recording.warnings == ["rows left out as damaged or incomplete: 1"]
 
 
-def test_a_cut_off_last_line_with_all_its_cells_but_the_last(tmp_path):
-    assert len(read_text(tmp_path, PLAIN_TEXT[: PLAIN_TEXT.rindex(",") + 1])[1]) in (len(T) - 1, len(T))
+def test_a_cut_within_the_last_label_makes_no_new_label(tmp_path):
+    contents = table("time,ax,ay,az,gx,gy,gz,label", T, V, ["upstairs"] * len(T))
+    assert set(read_text(tmp_path, contents[:-5])[1].labels) == {"upstairs"}
 
 
 def test_a_repeated_header_costs_nothing(tmp_path):
@@ -164,7 +165,7 @@ def test_numbers_that_we_would_misread_are_refused(tmp_path):
         ("a.csv", b"time,ax,ay,az\n" + b"0.1,0,0,0\n0.2,0,0,0\n", "other than zero"),
         ("a.png", b"\x89PNG" + bytes(range(256)) * 40, "no rows"),
         ("a.zip", b"PK\x03\x04 cut", "damaged"),
-        ("a.gz", b"\x1f\x8b\x08 not really gzip at all", "damaged|empty"),
+        ("a.gz", b"\x1f\x8b\x08 not really gzip at all", "cannot be unpacked|empty"),
         ("a.parquet", b"PAR1 never closed", "damaged"),
         ("a.xls", b"\xd0\xcf\x11\xe0 cut", "spreadsheet"),
         ("a.json", b'[{"x": 1', "not valid JSON"),

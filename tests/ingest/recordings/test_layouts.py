@@ -57,6 +57,30 @@ def test_other_triples_are_not_mistaken(tmp_path, decoy):
     assert_same(read_text(tmp_path, contents)[1], WRIST)
 
 
+@pytest.mark.parametrize(
+    ("above", "row"),
+    [
+        (
+            "Adafruit MPU6050 test!\nMPU6050 Found!\n\n",
+            "AccelX:{},AccelY:{},AccelZ:{}, GyroX:{},GyroY:{},GyroZ:{}",
+        ),
+        ("Initializing I2C devices...\n", "a/g:\t{}\t{}\t{}\t{}\t{}\t{}"),
+        ("IMU is ready\n", "{} {} {} {} {} {} "),
+        ("", "gx={3} gy={4} gz={5} ax={0} ay={1} az={2}"),
+        ("", "ax: {} | ay: {} | az: {} | gx: {} | gy: {} | gz: {}"),
+        ("", "[{}, {}, {}, {}, {}, {}]"),
+        ("", "{},{},{},{},{},{},"),
+        ("0.1,0.2,0.3,0.4,0.5,0.6\ngx,gy,gz,ax,ay,az\n", "{3},{4},{5},{0},{1},{2}"),
+        ("0,1,2,3,4,5\n", "{},{},{},{},{},{}"),
+        ("# ax ay az gx gy gz\n", "{} {} {} {} {} {}"),
+        ("ax,ay,az,gx,gy,gz\n", "{} m/s^2,{} m/s^2,{} m/s^2,{} rad/s,{} rad/s,{} rad/s"),
+    ],
+)
+def test_what_sketches_print(tmp_path, above, row):
+    rows = "".join(row.format(*(f"{value:.4f}" for value in values)) + "\r\n" for values in V)
+    assert_same(read_text(tmp_path, above + rows, rate_hz=50)[1], WRIST)
+
+
 def test_names_in_two_rows(tmp_path):
     assert_same(
         read_text(tmp_path, table(",Gyroscope,,,Accelerometer,,\ntime,x,y,z,x,y,z", T, GYRO, ACCEL))[1], WRIST

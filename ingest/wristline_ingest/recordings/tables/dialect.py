@@ -15,7 +15,8 @@ _SEPARATORS = (",", ";", "\t", "|", " ")
 _CELL = re.compile(CELL)
 _NAMED = re.compile(rf"\s*({NAME_BEFORE})")
 _DECIMAL_COMMA = re.compile(r"[-+−]?(0,\d+|\d+,(\d{1,2}|\d{4,})|\d+,\d+[eE][-+]?\d+|\d{4,},\d+)")
-_MAX_CELL = 1000
+_MAX_CELL, _SURE_ROWS = 1000, 6
+_NO_ROWS = "it holds no rows with three or more numbers: expected a table with a sample a row"
 # The Arduino IDE's serial monitor puts `12:01:02.345 -> ` before each line.
 _MONITOR = " -> "
 
@@ -30,7 +31,6 @@ class Dialect:
     skip: int
     """Lines before the first row of data."""
     header: list[str] | None
-    preamble: str
     bursts: bool
     """Whether blank lines part the rows into bursts."""
     from_monitor: bool
@@ -55,24 +55,30 @@ def sniff(lines: list[str], recognised: Callable[[Row], int]) -> Dialect:
     separator = max(shapes, key=lambda separator: shapes[separator][0])
     score, width = shapes[separator]
     if not score:
-        raise IngestError("it holds no rows with three or more numbers")
-    rows = (split(line, separator) for line in lines)
-    above: list[Row] = []
-    for first in rows:
-        if len(first) == width and _count_numbers(first) >= 3 and not _numbers_columns(first):
+        raise IngestError(_NO_ROWS)
+    top: list[Row] = []
+    data_at: list[int] = []
+    for row in (split(line, separator) for line in lines):
+        if len(row) == width and _count_numbers(row) >= 3 and not _numbers_columns(row):
+            data_at.append(len(top))
+        elif data_at and not _count_numbers(row) and recognised(row) >= 3 and max(map(recognised, top)) < 3:
+            data_at.clear()  # what looked like data was above the header, such as a calibration
+        top.append(row)
+        if len(data_at) == _SURE_ROWS:
             break
-        above.append(first)
+    if not data_at:
+        raise IngestError(_NO_ROWS)
+    above, first = top[: data_at[0]], top[data_at[0]]
     cells = [cell for line in sample for cell in split(line, separator)]
     commas = sum(bool(_DECIMAL_COMMA.fullmatch(cell)) for cell in cells)
     points = sum(bool(re.fullmatch(r"-?0\.\d+", cell)) for cell in cells)
-    header = _header([row for row in above if any(row)], recognised) or _names_in_cells(first)
+    header = _names_in_cells(first) or _header([row for row in above if any(row)], width, recognised)
     return Dialect(
         separator=separator,
         decimal="," if commas > points else ".",
         width=width,
         skip=len(above),
         header=header,
-        preamble="".join(lines[: len(above)]),
         bursts=_has_bursts(lines[len(above) :]),
         from_monitor=from_monitor,
     )
@@ -109,14 +115,18 @@ def _numbers_columns(row: Row) -> bool:
     return cells == [str(index) for index in range(len(cells))]
 
 
-def _header(above: list[Row], recognised: Callable[[Row], int]) -> Row | None:
+def _header(above: list[Row], width: int, recognised: Callable[[Row], int]) -> Row | None:
     if not above:
         return None
     at = max(reversed(range(len(above))), key=lambda index: recognised(above[index]))
-    names = above[at]
-    if recognised(names) < 2:
+    names = above[at][1:] if above[at][0] in ("#", "%") else above[at]
+    if recognised(names) < 3:
         plain = above[-1]
-        return plain if sum(map(bool, plain)) >= 3 and not _count_numbers(plain) else None
+        return (
+            plain
+            if len(plain) == width and sum(map(bool, plain)) >= 3 and not _count_numbers(plain)
+            else None
+        )
     if at + 1 < len(above) and len(above[at + 1]) == len(names) and not _count_numbers(above[at + 1]):
         units = [unit.strip("[]") for unit in above[at + 1]]
         names = [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units, strict=True)]

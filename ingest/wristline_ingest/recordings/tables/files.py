@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -41,7 +41,7 @@ class File:
     progress: float = 0.0
     cut_off: bool = False
     """Set once a gzip stream is found to end early."""
-    converted_from: str | None = field(default=None, kw_only=True)
+    converted_from: str | None = None
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -53,8 +53,8 @@ class File:
                 stored.seek(0)
                 contents = stack.enter_context(gzip.open(stored)) if packed else stored
                 yield io.BufferedReader(_Watched(self, stored, contents), 1 << 16)
-            except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error) as error:
-                raise IngestError(f"{self.name} is damaged ({error}): copy or export it again") from None
+            except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, NotImplementedError) as error:
+                raise IngestError(f"{self.name} cannot be unpacked ({error}): export it again") from None
 
     def start(self, size: int) -> bytes:
         with self.open() as contents:
@@ -110,7 +110,7 @@ def _spooled(name: str, pipe: IO[bytes]) -> File:
 
 def _unzipped(file: File) -> list[File]:
     try:
-        archive = zipfile.ZipFile(io.BytesIO(file.start(-1)) if file.size < 1 << 20 else file.open_stored())
+        archive = zipfile.ZipFile(file.open_stored())
     except zipfile.BadZipFile:
         raise IngestError("the zip is damaged or cut off: copy or export it again") from None
     if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):

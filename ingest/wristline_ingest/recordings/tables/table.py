@@ -29,7 +29,6 @@ class Table(ABC):
     head: list[Column]
     """The first rows of every column."""
     decimal = "."
-    preamble = ""
     bursts = False
     metadata: dict[bytes, bytes]
     torn_lines = 0
@@ -62,10 +61,12 @@ class TextTable(Table):
         lines = io.StringIO(text, newline="").readlines()
         self._dialect = dialect = sniff(lines[:-1] if len(text) == _HEAD_BYTES else lines, recognised)
         self.header, self.width, self.decimal = dialect.header, dialect.width, dialect.decimal
-        self.preamble, self.bursts = dialect.preamble, dialect.bursts
+        self.bursts = dialect.bursts
         _check_width(self.width)
         first_rows = "".join(lines[dialect.skip : -1 if len(text) == _HEAD_BYTES else None][:HEAD_ROWS])
         self.head = list(self._parse(first_rows, (), range(self.width), False).values())
+        if not len(self.head[0]):
+            raise IngestError("none of its rows is whole")
 
     def batches(
         self, numeric: Sequence[int], other: Sequence[int], blank_lines: bool = False
@@ -87,7 +88,7 @@ class TextTable(Table):
         return io.TextIOWrapper(contents, self._encoding, errors="replace", newline="")
 
     def _parse(self, block: str, numeric: Sequence[int], other: Sequence[int], blank_lines: bool) -> Batch:
-        if '"' in block and block.count('"') % 2:
+        if (quoted := '"' in block) and block.count('"') % 2:
             # A quote that never closes would swallow the lines after it.
             lines = io.StringIO(block, newline="")
             block = "".join(line.replace('"', "?") if line.count('"') % 2 else line for line in lines)
@@ -106,6 +107,7 @@ class TextTable(Table):
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self._dialect.separator,
+                quote_char=quoted and '"',
                 ignore_empty_lines=not blank_lines,
                 invalid_row_handler=skip,
             ),

@@ -33,7 +33,7 @@ class Clock:
     def seconds(self, cells: Column) -> Floats:
         if self.stamps:
             return self.stamps.seconds(cells)
-        return (numbers(cells, self.decimal) - _UNIX_DAY * (self.unit == "days")) * _SCALES[self.unit]
+        return (_readings(cells, self.decimal) - _UNIX_DAY * (self.unit == "days")) * _SCALES[self.unit]
 
     @property
     def local(self) -> bool:
@@ -142,9 +142,14 @@ def typical_step(values: Floats) -> float:
     return float(np.median(values[lag:] - values[:-lag])) / lag
 
 
+def _readings(cells: Column, decimal: str) -> Floats:
+    values = numbers(cells, decimal)
+    return np.where(np.abs(values) < 2.0**64, values, np.nan)
+
+
 def _clock(view: View, column: int, options: ReadOptions, date: str) -> Clock | None:
     cells, decimal = view.head[column], view.table.decimal
-    values = numbers(cells, decimal)
+    values = _readings(cells, decimal)
     if np.isfinite(values).mean() <= 0.5:
         stamps = Stamps(cells, options.date_order, date)
         readable = stamps.readable and np.isfinite(stamps.seconds(cells)).mean() > 0.5

@@ -49,8 +49,9 @@ class Stamps:
         """Unix time, taking UTC where no zone is named, or seconds since midnight where there is no date."""
         if self.dated and not self._unpadded and not self._date:
             try:
-                stamps = column.cast(pa.timestamp("ns", "UTC" if self.zoned else None))
-                return numbers(stamps.cast(pa.int64())) / 1e9
+                iso = pa.timestamp("ns", "UTC" if self.zoned else None)
+                column[:1].cast(iso)  # a cast is slow to fail on many cells
+                return numbers(column.cast(iso).cast(pa.int64())) / 1e9
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 pass
         fields = self._fields(column)
