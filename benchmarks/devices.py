@@ -115,12 +115,15 @@ def gateway(args):
         heard = broker.listen("wristline/+/state")
         kinds = [(name, kind) for name, kind in PERIPHERALS.items() if name in args.only] * args.each
         adapters = [f"hci{number}" for number in range(len(kinds) // 5 + 1)]
-        bluez = stack.enter_context(BlueZ(adapters, connections=len(kinds) + 16))
+        bluez = stack.enter_context(BlueZ(adapters, connections=len(kinds) + 16, period_s=args.burst))
         sensors = {f"{name}-{n}": bluez.add(kind(n)) for n, (name, kind) in enumerate(kinds)}
         flags = [f"--ble={wearer}={sensor.address}" for wearer, sensor in sensors.items()]
         boards = {"serial-text": Sketch, "serial-witmotion": WitMotionModule}
-        ptys = {name: Pty(folder / name) for name in boards if name in args.only}
-        flags += [f"--serial={name}-0={pty.path}" for name, pty in ptys.items()]
+        wired = [f"{name}-{n}" for n in range(args.each) for name in boards if name in args.only]
+        ptys = {wearer: Pty(folder / wearer) for wearer in wired}
+        flags += [f"--serial={wearer}={pty.path}" for wearer, pty in ptys.items()]
+        for sensor in sensors.values():
+            sensor.in_range = False
         (folder / "config.toml").write_text(f"[ble]\nadapters = {adapters}\n")
         flags += ["-c", folder / "config.toml", "--broker", broker.url, "--state-dir", folder / "state"]
         environment = os.environ | {"DBUS_SYSTEM_BUS_ADDRESS": bluez.address}
@@ -129,10 +132,17 @@ def gateway(args):
         )
         stack.callback(process.wait)
         stack.callback(process.terminate)
-        time.sleep(4.3)
-        sensors |= {f"{name}-0": stack.enter_context(boards[name](pty)) for name, pty in ptys.items()}
+        time.sleep(5)
+        for turn in range(args.each):  # each turn begins at another moment of the gateway's second
+            for sensor in bluez.peripherals[
+                turn * len(kinds) // args.each : (turn + 1) * len(kinds) // args.each
+            ]:
+                sensor.in_range = True
+            for name in boards.keys() & args.only:
+                sensors[f"{name}-{turn}"] = stack.enter_context(boards[name](ptys[f"{name}-{turn}"]))
+            time.sleep(1 + 1 / args.each)
         for wearer in sensors:
-            heard.wait(f"/{wearer}/state", 3)
+            heard.wait(f"/{wearer}/state", 5)
         before = cpu_s(process)
         time.sleep(args.seconds)
         cost = (cpu_s(process) - before) / args.seconds / len(sensors)
@@ -167,7 +177,8 @@ if __name__ == "__main__":
     )
     parser.add_argument("what", choices=["decode", "gateway"])
     parser.add_argument("--only", nargs="+", choices=everything, default=everything)
-    parser.add_argument("--each", type=int, default=1, help="sensors of each BLE kind")
+    parser.add_argument("--each", type=int, default=4, help="sensors of each kind")
+    parser.add_argument("--burst", type=float, default=0.02, help="seconds between the radio's bursts")
     parser.add_argument("--seconds", type=float, default=30)
     arguments = parser.parse_args()
     {"decode": decode, "gateway": gateway}[arguments.what](arguments)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from wristline_ingest.samples import Times
 
 REGULAR_LINES = 8
+_JITTERY_LINES = 20
 IRREGULAR_LINES = 48
 _WRAPS = (0, 2**16, 2**32)  # none, an AVR's int, and millis() or micros()
 _LONGEST_STEP_S = 5.0
@@ -28,7 +29,8 @@ class ClockColumn:
             return None
         steps = [after - before for before, after in pairwise(stamps)]
         step = median(steps)
-        if step > 0 and max(steps) - min(steps) <= max(0.02 * step, step >= 1):
+        jitter = (0.25 if len(stamps) >= _JITTERY_LINES else 0.02) * step
+        if step > 0 and max(steps) - min(steps) <= max(jitter, step >= 1):  # whole ticks differ by one
             return cls(stamps[0], step)
         if len(stamps) >= IRREGULAR_LINES and stamps[-1] > stamps[0] >= 0:
             return cls(stamps[0], sum(steps) / len(steps))

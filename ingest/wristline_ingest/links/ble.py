@@ -43,12 +43,15 @@ class BleLink:
         self.health = LinkHealth()
         self.si_units = True
         self.stream: Stream | None = None
-        self.polled_at = 0.0
+        self.beat_at = self._polled_at = 0.0
+        """The latest of the polls that come once a second, leaving out those in between."""
         self.close: Callable[[], None] = lambda: None
         self._intake: Intake | None = None
 
     def poll(self, now: float) -> Arrival | None:
-        self.polled_at = now
+        if now - self._polled_at > 0.5:
+            self.beat_at = now
+        self._polled_at = now
         stream, intake = self.stream, self._intake
         if stream is None or (stream.ended and not stream.packets):
             return None

@@ -21,6 +21,7 @@ _LONGEST_RETRY_S = 30.0
 _STUCK_AFTER = 4
 _DOZE_S = 0.25
 _AHEAD_OF_POLL_S = 0.02
+_SETTLE_S = 4.0  # the rate of a new stream is learnt from when its first samples arrive
 
 
 class Central:
@@ -155,6 +156,7 @@ class _DozingSelector(selectors.DefaultSelector):
     def __init__(self, links: dict[BleLink, asyncio.Task[None]]) -> None:
         super().__init__()
         self.busy = 0
+        self._awake_until = 0.0
         self._links = links
 
     @contextmanager
@@ -164,13 +166,14 @@ class _DozingSelector(selectors.DefaultSelector):
             yield
         finally:
             self.busy -= 1
+            self._awake_until = clock.now() + _SETTLE_S
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
         streaming = next((link for link in self._links if link.health.connected), None)
-        if timeout == 0 or self.busy or streaming is None:
+        if timeout == 0 or self.busy or streaming is None or clock.now() < self._awake_until:
             return super().select(timeout)
         if ready := super().select(0):
             return ready
-        doze_s = (streaming.polled_at - _AHEAD_OF_POLL_S - clock.now()) % _DOZE_S
+        doze_s = (streaming.beat_at - _AHEAD_OF_POLL_S - clock.now()) % _DOZE_S
         time.sleep(min(doze_s, timeout or doze_s))
         return super().select(0)

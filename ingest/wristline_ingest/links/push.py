@@ -48,6 +48,10 @@ class PushLink:
         times = readings.times_ns / 1e9
         timely = times < time.time() + _MOST_AHEAD_S
         with self._lock:
+            if len(times) and self.device_id == ANY_DEVICE:  # not on the app's test message
+                self.device_id = message.device_id
+            if self.device_id not in (ANY_DEVICE, message.device_id):  # two phones began at once
+                return None
             now = self._heard_at = clock.now()
             self.health.connected, self.health.device = True, f"sensor-logger {self._protocol}"
             self._bad += readings.bad + int((~timely).sum())
@@ -100,7 +104,7 @@ class PushHub:
         self._lock = threading.Lock()
 
     def link(self, device_id: str, *, protocol: str | None = None) -> PushLink:
-        """ANY_DEVICE takes the first phone that has no link of its own, and keeps to it."""
+        """ANY_DEVICE takes the first phone with samples and no link of its own, and keeps to it."""
         check_settings(protocol=protocol)
         with self._lock:
             self._links[device_id] = link = PushLink(device_id, protocol or "watch")
@@ -132,7 +136,6 @@ class PushHub:
                 link = self._links.get(ANY_DEVICE)
             if link is None or link.closed or link.device_id not in (ANY_DEVICE, device_id):
                 return None
-            link.device_id = device_id
             return link
 
 

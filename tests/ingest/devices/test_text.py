@@ -105,6 +105,11 @@ def test_a_signed_clock_wraps_too():
     np.testing.assert_allclose(np.diff(read(printed(CLOCKED, stamps=stamps))[1]), 0.02, atol=1e-6)
 
 
+def test_a_clock_with_jitter_is_believed_within_two_seconds_at_10_hz():
+    stamps = [100 * index + index * 7 % 11 for index in range(20)]
+    assert (read(printed(CLOCKED, ROWS[:20], stamps))[1] * 1000).tolist() == pytest.approx(stamps)
+
+
 def test_a_counter_is_not_taken_for_a_clock():
     values, times = read(printed(CLOCKED))
     assert (len(values), times) == (60, None)

@@ -44,12 +44,12 @@ def open_depot(program, monkeypatch):
 
 @pytest.fixture
 def depot(open_depot, monkeypatch):
-    monkeypatch.setattr(ble_central, "_DOZE_S", 0.02)
     monkeypatch.setattr(ble_central, "backoff_s", lambda *_: 0.05)
     return open_depot()
 
 
-def test_every_device_is_recognised_and_gives_its_signal_and_battery(open_depot):
+def test_every_device_is_recognised_and_gives_its_signal_and_battery(open_depot, monkeypatch):
+    monkeypatch.setattr(ble_central, "_SETTLE_S", 0)  # so that the thread dozes, as it does all day
     depot = open_depot(max_links=7)
     worn = {name: depot.wear(kind(number)) for number, (name, kind) in enumerate(PERIPHERALS.items())}
     for _, poller in worn.values():
@@ -122,7 +122,6 @@ def test_a_silent_link_is_connected_again_without_disturbing_another(depot):
 
 def test_hundreds_of_reconnections_leak_nothing(open_depot, monkeypatch):
     monkeypatch.setattr(ble_central, "backoff_s", lambda *_: 0)
-    monkeypatch.setattr(ble_central, "_DOZE_S", 0.001)
     depot = open_depot(period_s=0.002, connections=16)
     sensor, poller = depot.wear(Uart(), rate_hz=200)
 

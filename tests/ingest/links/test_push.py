@@ -99,6 +99,7 @@ def test_joining_midway_or_a_new_recording_waits_only_briefly(phone):
 def test_phones_are_never_mixed(monkeypatch, caplog):
     phone = Phone(monkeypatch, "*")
     named = Poller(phone.hub.link("phone-3"))
+    phone.hub.receive(b'{"deviceId": "test-button", "payload": []}')
     phone.push(7, device="phone-3")
     phone.push(0)
     for _ in range(2):
