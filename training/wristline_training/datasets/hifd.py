@@ -53,11 +53,11 @@ def read(files: list[SourceFile]) -> Iterator[Take]:
 
 def _load(path: Path) -> Table:
     try:
-        from scipy.io import loadmat, matlab
+        from scipy.io import loadmat
     except ImportError as error:
         raise TrainingError("hifd's MATLAB files need SciPy: pip install 'wristline[train]'.") from error
     try:
         variables = loadmat(path, variable_names=VARIABLES)
         return np.hstack([variables[name] for name in VARIABLES], dtype=np.float64)
-    except (matlab.MatReadError, KeyError, ValueError, OSError) as error:
+    except Exception as error:  # SciPy raises whatever a damaged file happens to cause
         raise damaged(path, repr(error)) from error

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from wristline_ingest.recordings import write_recording
 from wristline_training.datasets.catalog import DATA_SETS
@@ -53,28 +54,39 @@ def import_data_set(
     name: str, subjects: dict[str, list[SourceFile]], out: Path, advance: Callable[[float], None]
 ) -> Description:
     """Writes `out/<subject>/*.parquet` and the description. `advance` is told the share done."""
+    earlier = _earlier_import(name, out)
     description = Description.of(DATA_SETS[name])
-    _claim(out, description)
-    for done, (subject, files) in enumerate(subjects.items(), 1):
-        for stem, take in read_subject(name, files).items():
-            recording = f"{subject}/{stem}.parquet"
-            write_recording(out / recording, take.samples)
-            description.add(recording, take)
-        advance(done / len(subjects))
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    # Written aside and moved in at the end, so that half a set never passes for the whole.
+    with TemporaryDirectory(prefix=".importing-", dir=out if out.is_dir() else out.parent) as folder:
+        for done, (subject, files) in enumerate(subjects.items(), 1):
+            for stem, take in read_subject(name, files).items():
+                recording = f"{subject}/{stem}.parquet"
+                write_recording(Path(folder, recording), take.samples)
+                description.add(recording, take)
+            advance(done / len(subjects))
+        if not description.recordings:
+            raise TrainingError(f"none of the files of {name} holds a usable recording. Download it again.")
+        for path in list(out.glob("*/*.parquet")):
+            if path.relative_to(out).as_posix() in earlier:
+                path.unlink()
+        for recording in description.recordings:
+            (out / recording).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, recording).replace(out / recording)
     description.write(out)
     return description
 
 
-def _claim(out: Path, description: Description) -> None:
-    """Keeps a set out of a folder that holds anything else, where its people and its licence would mix."""
+def _earlier_import(name: str, out: Path) -> set[str]:
+    """The recordings to replace. Another set's folder is refused, since people and licences would mix."""
+    if out.exists() and not out.is_dir():
+        raise TrainingError(f"{out} is a file. Give a folder as --out.")
     earlier = read_description(out)
-    if out.is_dir() and any(out.iterdir()) and (earlier is None or earlier.name != description.name):
+    if earlier and earlier.name == name:
+        return set(earlier.recordings)
+    if any(not path.name.startswith(".") for path in out.glob("*")):
         raise TrainingError(
-            f"{out} holds something else. Give each data set a folder of its own, "
-            f"such as --out {out / description.name}."
+            f"{out} holds something else. Give each data set a folder of its own, such as --out {out / name}."
         )
-    out.mkdir(parents=True, exist_ok=True)
-    for recording in earlier.recordings if earlier else ():
-        if (path := (out / recording).resolve()).is_relative_to(out.resolve()):
-            path.unlink(missing_ok=True)
-    description.write(out)
+    return set()

@@ -70,7 +70,10 @@ def read_columns(
         raise damaged(path, str(error).splitlines()[0][:120]) from error
     if not table.num_rows:
         raise damaged(path, "it has no rows")
-    return [column.to_numpy() for column in table.columns]
+    arrays = [column.to_numpy() for column in table.columns]
+    if not all((np.abs(array) < 1e19).all() for array in arrays if array.dtype.kind == "f"):
+        raise damaged(path, "some values are not numbers that a sensor gives")
+    return arrays
 
 
 def read_numbers(path: Path, columns: Sequence[str], **options: Any) -> Table:
@@ -102,8 +105,10 @@ def labelled(times: Table, values: Table, label: str | NDArray[np.object_]) -> S
 
 def evenly_spaced(arrivals: Table) -> Table:
     """The times of steady sampling, from stamps that record bursts of radio arrival."""
+    if len(arrivals) < 2:
+        return arrivals
     rows = np.arange(len(arrivals))
-    return np.polyval(np.polyfit(rows, arrivals, 1), rows)
+    return np.polyval(np.polyfit(rows, arrivals, 1), rows).astype(np.float64)
 
 
 def paired(accel_times: Table, accel: Table, gyro_times: Table, gyro: Table) -> tuple[Table, Table]:
