@@ -116,9 +116,7 @@ def main() -> None:
             else f"{count.counted / count.hours:.0f} an hour"
         )
         print(f"| {count.log} | {count.hours * 60:.1f} | {count.stated} | {count.counted:.0f} | {error} |")
-    print(
-        f"\nAll walks together {scores.total_error:+.1%}; mean error of one walk {scores.mean_walk_error:.1%}."
-    )
+    print(f"\nAll walks {scores.total_error:+.1%}; one walk, on average, {scores.mean_walk_error:.1%}.")
     if not args.counts_only:
         print_rhythm(args.data)
 

@@ -50,6 +50,7 @@ _PRIORS = -_FIRMNESS[:, None] * np.log(_CANDIDATES / _USUAL_CADENCE[:, None]) **
 _STEPS = np.append(_FIRMNESS > 0, False)  # the last stands for a user's own classes
 # Sums the cosine and sine powers of the magnitude, then those of the swing's three axes.
 _SIGNALS = np.repeat(np.eye(2, dtype=np.float32), [2, 6], axis=1)
+_PEAK = np.float32(0.6)  # a bonus, since beside a strong swing the true cadence may be only a shoulder
 _TINY = np.float32(1e-9)
 
 
@@ -58,8 +59,10 @@ def cadence(samples: NDArray[np.float32], activity: NDArray[np.intp]) -> NDArray
     steps = np.zeros(len(samples), np.float32)
     rows = _STEPS.take(activity, mode="clip").nonzero()[0]
     if len(rows):
-        scores = _scores(samples[rows]) + _PRIORS[activity[rows]]
-        steps[rows] = _CANDIDATES[scores.argmax(axis=1)]
+        scores = _scores(samples[rows])
+        # Peaks are preferred, or the usual cadence would pull slow and fast walkers towards it.
+        scores[:, 1:-1] += _PEAK * (scores[:, 1:-1] >= np.maximum(scores[:, :-2], scores[:, 2:]))
+        steps[rows] = _CANDIDATES[(scores + _PRIORS[activity[rows]]).argmax(axis=1)]
     return steps
 
 

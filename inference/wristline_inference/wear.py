@@ -54,7 +54,8 @@ class WearDetector:
         powers = (_HALVES @ np.square(accel_mg) - np.square(means)).sum(axis=2)
         weaker, stronger = np.minimum(*powers.T), np.maximum(*powers.T)
         recent = self._seconds.extend(wrists, seconds[:, None].astype(np.float64))[:, :, 0]
-        still = (stronger < _MOVING_MG**2) & (np.abs(recent[:, 1] - recent[:, 0]) <= _LONG_GAP_S)
+        still: NDArray[np.bool_] = stronger < _MOVING_MG**2
+        still &= np.abs(recent[:, 1] - recent[:, 0]) <= _LONG_GAP_S
         if not still.any():
             self._still.sums[wrists] = self._calm.sums[wrists] = 0
             return still
@@ -83,8 +84,9 @@ class _Spells:
     def extend(self, wrists: Wrists, rows: Rows, goes_on: NDArray[np.bool_]) -> Rows:
         rows = rows * goes_on[:, None]
         changes = wrists[1:] != wrists[:-1]
-        if changes.all():
-            self.sums[wrists] = sums = rows + self.sums[wrists] * goes_on[:, None]
+        if changes.all():  # the gateway's usual second: one row a wrist
+            sums: Rows = rows + self.sums[wrists] * goes_on[:, None]
+            self.sums[wrists] = sums
             return sums
         first, last = np.append(True, changes), np.append(changes, True)
         rows[first & goes_on] += self.sums[wrists[first & goes_on]]
@@ -109,7 +111,9 @@ def _lifeless(windows: Rows, sums: Rows) -> NDArray[np.bool_]:
     means = (sums / windows[:, None]).reshape(-1, 7, 3)
     slope, slow, middle, fast, coupling, jerk, pulse = means.swapaxes(0, 1)
     noise = (middle + 2 * fast) / 3
-    pulse_limit = np.where(fast.sum(axis=1) < _NARROW * middle.sum(axis=1), _NARROW_PULSE, _PULSE)
+    # A pulse is the faintest sign, so its limit follows chance down as the spell lengthens.
+    faintest = 1 + (_PULSE - 1) * np.sqrt(np.maximum(_WAIT_S / windows, 1 / 4))
+    pulse_limit = np.where(fast.sum(axis=1) < _NARROW * middle.sum(axis=1), _NARROW_PULSE, faintest)
     alive = (
         # A steady slope is the sensor cooling or its strap creeping, not a breath.
         (slow - slope**2 / 2 > _BREATHING * middle)

@@ -9,7 +9,6 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -50,10 +49,10 @@ class SimulatedCourier:
         rng = np.random.default_rng(seed)
         errands = np.concatenate([rng.permutation(len(_ERRANDS)) for _ in range(_ROUNDS // len(_ERRANDS))])
         self._script = [activity for errand in errands for activity in ("walk", *_ERRANDS[errand])]
-        self._ends_s = list(accumulate(rng.uniform(*_BOUT_S, len(self._script)).tolist()))
+        self._ends_s: list[float] = rng.uniform(*_BOUT_S, len(self._script)).cumsum().tolist()
         self._pace = rng.uniform(0.94, 1.06)
         self._noise_offset = int(rng.integers(len(_noise())))
-        # Any orthogonal matrix is a mounting. One that mirrors is the other wrist, where turning changes sign.
+        # Any orthogonal matrix is a mounting. A mirror is the other wrist, where turning changes sign.
         turn = np.linalg.qr(rng.normal(size=(3, 3)))[0] * rng.choice([-1, 1], 3)
         self._mounting = np.kron(np.diag([1, np.linalg.det(turn)]), turn)
 
