@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from wristline_inference.errors import InferenceError
 from wristline_inference.model import Floats
@@ -54,7 +54,7 @@ def read_image(path: Path) -> Floats:
             small = grey.resize((SIDE, SIDE), Image.Resampling.BICUBIC)
     except Image.DecompressionBombError as error:
         raise InferenceError(f"{path} has over {MAX_PIXELS // 10**6} megapixels. Scale it down.") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise InferenceError(f"{path} is not a JPEG or PNG image. Save it as one.") from error
     except (OSError, SyntaxError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error

@@ -11,7 +11,7 @@ from wristline_ingest.samples import Samples
 
 @pytest.fixture(scope="module")
 def recordings(wisdm, tmp_path_factory):
-    """A user's own folder. Its two subjects are halves of one real person, so this tests the plumbing alone."""
+    """A user's own folder. Its subjects are halves of one real person, so this tests plumbing alone."""
     folder = tmp_path_factory.mktemp("own")
     for activity, label in {
         "teeth": "Brushing teeth",

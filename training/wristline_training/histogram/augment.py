@@ -21,7 +21,7 @@ def vary(drawn: Drawn, width: int, rng: np.random.Generator, *, mirror: bool) ->
     # A short bout is played no faster than it can be without reaching into its padding.
     pace = np.minimum(FASTEST ** rng.uniform(-1, 1, (count, 1)), (drawn.lengths[:, None] - 1) / width)
     samples = _played(drawn.samples, length - 1 - pace * (np.arange(width)[::-1] + rng.random((count, 1))))
-    slow = (rng.random(count) < _SLOW_SENSORS).nonzero()[0]
+    slow = np.flatnonzero(rng.random(count) < _SLOW_SENSORS)
     samples[slow, 1:-1] = (samples[slow, :-2] + 2 * samples[slow, 1:-1] + samples[slow, 2:]) / 4
 
     mean = np.full((1, width), 1 / width, np.float32) @ samples
@@ -33,13 +33,23 @@ def vary(drawn: Drawn, width: int, rng: np.random.Generator, *, mirror: bool) ->
     samples += (rng.random(samples.shape, np.float32) - 0.5) * (2 * noise).astype(np.float32)
     samples[rng.random(count) < _WITHOUT_GYROSCOPE, :, 3:] = 0
 
-    known = drawn.hanging.any(axis=1) & (rng.random(count) >= _WITHOUT_HANGING)
-    hanging = (unit(drawn.hanging + rng.normal(0, 0.15, (count, 3))) * known[:, None]).astype(np.float32)
+    known = drawn.hanging.any(axis=1, keepdims=True) & (rng.random((count, 1)) >= _WITHOUT_HANGING)
+    hanging = (unit(drawn.hanging + rng.normal(0, 0.15, (count, 3))) * known).astype(np.float32)
     if mirror:
         flipped = rng.random(count) < 0.5
         samples[flipped] *= _MIRROR
         hanging[flipped] *= _MIRROR[:3]
     return Drawn(samples, hanging, drawn.labels, np.full(count, width))
+
+
+def garble(samples: Floats, rng: np.random.Generator) -> Floats:
+    """Movement that is none of the activities: half of it shuffled in time, half in slow motion."""
+    count, width = samples.shape[:2]
+    pace = rng.uniform(0.15, 0.4, (count, 1))
+    garbled = _played(samples, pace * np.arange(width))
+    garbled[..., 3:] *= pace[..., None]
+    garbled[::2] = samples[::2, rng.permutation(width)]
+    return garbled
 
 
 def _played(samples: Floats, instants: NDArray[np.float64]) -> Floats:

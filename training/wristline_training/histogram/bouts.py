@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from wristline_inference.history import Rows
 from wristline_inference.model import Floats
 from wristline_inference.mounting import unit
 from wristline_ingest.recordings import open_recording
@@ -24,7 +25,7 @@ _SENSOR_OR_NUMBER = re.compile(r"^.*--|-\d+$")
 def load_bouts(entries: Sequence[Entry], progress: Progress = lambda _: None) -> list[Bout]:
     """A bout's label is its activity: the file's name in an imported set, and else the label column."""
     bouts = []
-    walking: dict[str, Floats] = defaultdict(lambda: np.zeros(3, np.float32))
+    walking: dict[str, Rows] = defaultdict(lambda: np.zeros(3))
     for done, entry in enumerate(entries, 1):
         imported = (entry.path.parents[1] / DESCRIPTION_FILE).is_file()
         for label, values in _stretches(entry):
@@ -33,7 +34,7 @@ def load_bouts(entries: Sequence[Entry], progress: Progress = lambda _: None) ->
             activity = tidy_label(_SENSOR_OR_NUMBER.sub("", entry.path.stem)) if imported else label
             bouts.append((entry.wrist, Bout(entry.person, activity, values)))
         progress(done / len(entries))
-    return [replace(bout, hanging=unit(walking[wrist])) for wrist, bout in bouts]
+    return [replace(bout, hanging=unit(walking[wrist]).astype(np.float32)) for wrist, bout in bouts]
 
 
 def _stretches(entry: Entry) -> Iterator[tuple[str, Floats]]:

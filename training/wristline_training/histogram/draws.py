@@ -32,7 +32,7 @@ class Bout:
     @property
     def digest(self) -> str:
         """Of the signal alone, so it knows a recording under any name and label."""
-        return f"{zlib.crc32(np.ascontiguousarray(self.values)):08x}"
+        return f"{zlib.crc32(self.values.tobytes()):08x}"
 
 
 class Drawn(NamedTuple):

@@ -11,7 +11,7 @@ from wristline_inference.histogram import histograms
 from wristline_inference.model import RATE_HZ, Floats
 from wristline_training.corpus import Progress
 from wristline_training.export import export
-from wristline_training.histogram.augment import FASTEST, vary
+from wristline_training.histogram.augment import FASTEST, garble, vary
 from wristline_training.histogram.draws import Draws
 from wristline_training.histogram.networks import build_network
 from wristline_training.histogram.plan import Plan
@@ -34,6 +34,8 @@ def train(
     weights = np.ones(len(sizes)) if recipe.published else np.sqrt(sizes)
     shares = (weights / sizes)[answers] / weights.sum()
     free = recipe.histogram == "free_planes"
+    # Without these, whatever is slow and aimless passes for eating: a third of driving did.
+    garbled = recipe.batch // 10 if UNKNOWN in classes and not recipe.published else 0
     rng = np.random.default_rng(recipe.seed)
 
     def batch() -> tuple[Floats, Floats]:
@@ -42,7 +44,10 @@ def train(
         else:
             drawn = draws.draw(recipe.batch, rng, NO_ROTATION if free else recipe.theta, shares)
             drawn = vary(drawn, width, rng, mirror=free)
-        wanted = np.eye(len(classes), dtype=np.float32)[answers[draws.labels.searchsorted(drawn.labels)]]
+        names = classes[answers[draws.labels.searchsorted(drawn.labels)]]
+        if garbled:
+            drawn.samples[:garbled], names[:garbled] = garble(drawn.samples[:garbled], rng), UNKNOWN
+        wanted = (names[:, None] == classes).astype(np.float32)
         return histograms(recipe.histogram, drawn.samples, drawn.hanging), wanted
 
     network = build_network(recipe, len(classes))
