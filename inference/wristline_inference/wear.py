@@ -91,8 +91,8 @@ class _Spells:
         first, last = np.append(True, changes), np.append(changes, True)
         rows[first & goes_on] += self.sums[wrists[first & goes_on]]
         starts = np.maximum.accumulate(np.arange(len(rows)) * (first | ~goes_on))
-        totals = rows.cumsum(axis=0)
-        sums = totals - totals[starts] + rows[starts]
+        sums = rows.cumsum(axis=0)
+        sums -= sums[starts] - rows[starts]
         self.sums[wrists[last]] = sums[last]
         return sums
 
