@@ -6,20 +6,22 @@ from numpy.typing import NDArray
 from wristline_ingest.devices.base import Block
 from wristline_ingest.samples import Times, Values
 
-_FARTHEST_S = 0.1
 _MAX_WAITING = 2048  # 40 s at 52 Hz
 
 
-def values_at(times: Times, known_times: Times, known: Values) -> tuple[Values, NDArray[np.bool_]]:
+def values_at(
+    times: Times, known_times: Times, known: Values, near_s: float
+) -> tuple[Values, NDArray[np.bool_]]:
     """`known` interpolated to `times`, and which of those have a known sample near them."""
     after = np.searchsorted(known_times, times).clip(0, len(known_times) - 1)
     distance = np.minimum(abs(known_times[after] - times), abs(known_times[after - 1] - times))
     columns = [np.interp(times, known_times, column) for column in known.T]
-    return np.array(columns, np.float32).T, distance <= _FARTHEST_S
+    return np.array(columns, np.float32).T, distance <= near_s
 
 
 class Aligner:
-    def __init__(self) -> None:
+    def __init__(self, rate_hz: float) -> None:
+        self._near_s = 0.7 / rate_hz
         self._empty = (np.empty(0), np.empty((0, 3), np.float32))
         self._streams: list[tuple[Times, Values]] = [self._empty] * 2
 
@@ -38,7 +40,7 @@ class Aligner:
         if not len(gyro_s) or not (count := np.searchsorted(accel_s, gyro_s[-1], "right")):
             return None
         times = accel_s[:count]
-        rotation, near = values_at(times, gyro_s, gyro)
+        rotation, near = values_at(times, gyro_s, gyro, self._near_s)
         keep = max(0, int(np.searchsorted(gyro_s, times[-1])) - 1)
         self._streams = [(accel_s[count:], accel[count:]), (gyro_s[keep:], gyro[keep:])]
         if not near.any():

@@ -16,7 +16,7 @@ from wristline_ingest.devices.base import (
     Subscribe,
     Write,
 )
-from wristline_ingest.devices.polar_frames import ACCEL, GYRO, HEADER_BYTES, read_frame
+from wristline_ingest.devices.polar_frames import ACCEL, GYRO, HEADER_BYTES, RATE_HZ, read_frame
 
 SERVICE = "fb005c80-02e7-f387-1cad-8acd2d8df0c8"
 CONTROL = "fb005c81-02e7-f387-1cad-8acd2d8df0c8"
@@ -77,7 +77,7 @@ class PolarVeritySense(BleDecoder):
     def __init__(self) -> None:
         self._factors: dict[int, float] = {}
         self._previous_ns: dict[int, int] = {}
-        self._aligner = Aligner()
+        self._aligner = Aligner(RATE_HZ)
         self._refused = ""
 
     @classmethod
@@ -93,7 +93,7 @@ class PolarVeritySense(BleDecoder):
         yield Subscribe(CONTROL)
         yield Subscribe(DATA)
         for sensor, span in _RANGES.items():
-            settings = (_RATE, 1, 52, _BITS, 1, 16, _RANGE, 1, span, _CHANNELS, 1, 3)
+            settings = (_RATE, 1, RATE_HZ, _BITS, 1, 16, _RANGE, 1, span, _CHANNELS, 1, 3)
             start = struct.pack("<BB BBH BBH BBH BBB", _START, sensor, *settings)
             response = yield from _command(start)
             if response.status == _ALREADY_STARTED:  # only a start that succeeds tells the factor

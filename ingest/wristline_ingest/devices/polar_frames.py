@@ -10,7 +10,8 @@ from wristline_ingest.samples import G, Values
 
 ACCEL, GYRO = 2, 5
 HEADER_BYTES = 10
-_PERIOD_NS = 1e9 / 52
+RATE_HZ = 52
+_PERIOD_NS = 1e9 / RATE_HZ
 _MAX_SAMPLES = 1024  # a full frame of one-bit deltas has about 560
 _COMPRESSED = 0x80
 # (sensor, frame type): bytes of a value, and its unit in SI

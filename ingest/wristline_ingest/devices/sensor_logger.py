@@ -83,7 +83,7 @@ def phone_readings(message: Message) -> Readings:
     series, bad = _series(message, _PHONE)
 
     def joined(times: NDArray[np.int64], name: str) -> tuple[Values, NDArray[np.bool_]]:
-        return values_at(times / 1e9, series[name][0] / 1e9, series[name][1])
+        return values_at(times / 1e9, series[name][0] / 1e9, series[name][1], near_s=0.1)
 
     if "totalacceleration" in series:
         times, accel = series["totalacceleration"]

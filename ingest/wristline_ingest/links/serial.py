@@ -20,7 +20,7 @@ MAX_BYTES_PER_S = 80_000
 _SHORTEST_PATIENCE_S = 0.04
 _LONGEST_RETRY_S = 4.0
 _HUNG_S = 10.0
-_BAUD_TRIAL_S = 1.0
+_BAUD_TRIAL_S, _SILENT_TRIAL_S = 1.0, 5.0
 _LOST_S = 3.0
 # Reopening resets many boards: that revives one that hangs, but must not cut its boot short.
 _REOPEN_SILENT_S = 60.0
@@ -45,12 +45,8 @@ class SerialLink:
         self.si_units = protocol == "witmotion"
         self.patience_s = 0.25
         self.baud = baud or BAUDS[0]
-        self._name, self._protocol, self._baud_is_set, self._lines = (
-            port,
-            protocol,
-            baud is not None,
-            (dtr, rts),
-        )
+        self._name, self._protocol, self._lines = port, protocol, (dtr, rts)
+        self._baud_is_set = baud is not None
         self._columns = None if columns is None else check_columns(columns)
         self._finder = PortFinder(port)
         self._port: Port | None = None
@@ -103,12 +99,13 @@ class SerialLink:
             self._noise_since, self._failures, self._baud_change_unproven = None, 0, False
         elif data:
             self._identify(port, intake, data, now)
-        elif intake.streaming and now - intake.last_sample_at > _REOPEN_SILENT_S:
-            self._drop("it fell silent, so the port is opened again.", now)
+        elif intake.streaming:
+            if now - intake.last_sample_at > _REOPEN_SILENT_S:
+                self._drop("it fell silent, so the port is opened again.", now)
         elif (
-            not intake.streaming and self.baud != BAUDS[0] and now - intake.last_sample_at > 5 * _BAUD_TRIAL_S
+            now - intake.last_sample_at > _SILENT_TRIAL_S and not self._baud_is_set and self.baud != BAUDS[0]
         ):
-            self._try_baud(port, BAUDS[0])
+            self._talk(port, _switch_to(BAUDS[0]))  # the noise was only a board's boot loader
         return arrival
 
     def _identify(self, port: Port, intake: Intake, data: bytes, now: float) -> None:
@@ -127,24 +124,14 @@ class SerialLink:
         elif self._noise_since is None:
             self._noise_since = now
         elif now - self._noise_since >= (_LOST_S if intake.streaming else _BAUD_TRIAL_S):
-            advice = (
-                f"Is `baud` really {self.baud}?" if self._baud_is_set else "Other baud rates are being tried."
-            )
-            self.health.problem = f"{self._name}: it sends bytes that are no known protocol. {advice}"
             self._witmotion_found = False
-            self._try_baud(
-                port, BAUDS[(BAUDS.index(self.baud) + 1) % len(BAUDS)] if self.baud in BAUDS else 0
-            )
-
-    def _try_baud(self, port: Port, baud: int) -> None:
-        def switch() -> Dialogue:
-            yield SetBaud(baud)
-            yield Discard()
-
-        if not self._baud_is_set:
-            self._talk(port, switch())
-        elif self._noise_since is not None:
-            self._listen(self._read_at)
+            if self._baud_is_set:
+                advice = f"Is `baud` really {self.baud}?"
+                self._listen(now)
+            else:
+                advice = "Other baud rates are being tried."
+                self._talk(port, _switch_to(BAUDS[(BAUDS.index(self.baud) + 1) % len(BAUDS)]))
+            self.health.problem = f"{self._name}: it sends bytes that are no known protocol. {advice}"
 
     def _listen(self, now: float) -> None:
         """Start decoding afresh. Until WitMotion frames are found and the sensor is set up, it is text."""
@@ -226,6 +213,11 @@ class _Deaf(Decoder):
 
     def decode(self, packets: Sequence[bytes]) -> None:
         return None
+
+
+def _switch_to(baud: int) -> Dialogue:
+    yield SetBaud(baud)
+    yield Discard()
 
 
 def check_settings(

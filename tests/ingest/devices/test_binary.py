@@ -139,12 +139,8 @@ def test_polar_streams_are_joined_by_time_and_not_across_a_lost_frame():
     del gyro[1]
     values, times = decode(polar(), [frame for _, frame in sorted([*frames(2, 0x81, 40), *gyro])])
     index = np.round(times * 52)
-    whole = (index < 130) | (index >= 260)
-    assert whole.sum() == 390
-    assert (~whole).sum() <= 10
-    np.testing.assert_allclose(
-        values[whole][:, [0, 3]] / [G / 1000, np.radians(1)], np.c_[index, index][whole], atol=0.01
-    )
+    assert index.tolist() == [*range(130), *range(260, 520)]
+    np.testing.assert_allclose(values[:, [0, 3]] / [G / 1000, np.radians(1)], np.c_[index, index], atol=0.01)
 
 
 def test_a_polar_without_a_gyroscope_is_named():

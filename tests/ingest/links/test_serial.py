@@ -165,6 +165,23 @@ def test_a_factory_witmotion_is_recognised_and_set_up(pty, listen, settings, cha
     assert (poller.link.health.device, poller.link.si_units) == ("witmotion", True)
 
 
+def test_a_witmotion_that_lost_power_is_set_up_again(pty, listen):
+    poller = listen(pty.path)
+    for connection in (1, 2):
+        with WitMotionModule(pty, 9600) as module:
+            poller.until(
+                lambda connection=connection: poller.link.health.connections == connection, step_s=0.1
+            )
+        assert (module.baud, module.rate_hz) == (115200, 50)
+
+
+def test_the_usual_baud_rate_returns_when_boot_noise_is_followed_by_silence(pty, listen):
+    poller = listen(pty.path)
+    with Sketch(pty, 1200):
+        poller.until(lambda: poller.link.baud != 115200, step_s=0.2)
+    poller.until(lambda: poller.link.baud == 115200, step_s=1)
+
+
 def test_patience_follows_the_rate_so_that_the_buffer_never_fills(pty, listen):
     poller = listen(pty.path)
     for lines, seconds in ((25, 1), (100, 0.25), (100, 0.25)):
