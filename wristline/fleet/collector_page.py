@@ -69,6 +69,6 @@ def serve_page(
 
     board = Board(StoredMinutes(database_url))
     board.notices.append(collector.notice)
-    routes = {"GET /healthz": Route(health, public=True), "GET /metrics": Route(metrics)}
+    routes = {"GET /healthz": Route(health, public=True), "GET /metrics": Route(metrics, public=True)}
     with closing(WebServer(address, board, token=token, routes=routes)) as server, follow(broker, board):
         yield server.url

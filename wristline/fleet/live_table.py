@@ -9,7 +9,7 @@ from rich.text import Text
 from wristline.board import GatewayView, Picture, WearerView
 
 COLOURS = {"walk": "green", "run": "red", "upstairs": "magenta", "downstairs": "yellow", "no_data": "dim"}
-KEY = "s sit · t stand · w walk · r run · u up · d down · o other · n not worn · - no data"
+KEY = "s sit  t stand  w walk  r run  u up  d down  o other  n not worn  - no data"
 MAX_GATEWAY_LINES = 6
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from wristline.errors import WristlineError
+from wristline.settings import read_secret
 
 TOKEN_VARIABLE = "WRISTLINE_HTTP_TOKEN"
 
@@ -15,7 +16,7 @@ TOKEN_VARIABLE = "WRISTLINE_HTTP_TOKEN"
 def read_token(token_file: Path | None = None) -> str | None:
     if token_file is None:
         return os.environ.get(TOKEN_VARIABLE, "").strip() or None
-    token = token_file.read_text(encoding="utf-8-sig", errors="replace").strip()
+    token = read_secret(str(token_file)).strip()
     if not token:
         raise WristlineError(f"{token_file} is empty. Put the page's token in it.")
     return token

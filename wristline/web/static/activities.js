@@ -4,7 +4,7 @@ const head = (x, y) => `M${x} ${y - 1.2}a1.2 1.2 0 1 0 .01 0`;
 export const ACTIVITIES = {
   sit: { letter: "s", name: "Sitting", height: 5, figure: `${head(9, 4)}M9 8.5v6.5h7v6M9 10l5 2M5 12v9` },
   stand: { letter: "t", name: "Standing", height: 9, figure: `${head(12, 3.5)}M12 8v6l-2 8M12 14l2 8M8 14l1.5-6h5l1.5 6` },
-  other: { letter: "o", name: "Other activity", height: 12, figure: `${head(9, 3.5)}M9 8v6l-2.5 8M9 14l2.5 8M9 9l3 3h3M15 7.5h5v5h-5z` },
+  other: { letter: "o", name: "Other", height: 12, figure: `${head(9, 3.5)}M9 8v6l-2.5 8M9 14l2.5 8M9 9l3 3h3M15 7.5h5v5h-5z` },
   walk: { letter: "w", name: "Walking", height: 16, figure: `${head(13, 3.5)}M12.5 8l-1.5 6 3.5 3.5 1 4.5M11 14l-1 4-3 4M7 13l1.5-3.5 4-1.5 2 3.5 3 1` },
   run: { letter: "r", name: "Running", height: 20, figure: `${head(16, 3.5)}M14 8l-3 6 4.5 2.5-1 5.5M11 14l-2 4-5-1M6.5 10.5l2.5-3 5 .5 2 3.5h4` },
   downstairs: { letter: "d", name: "Downstairs", height: 24, figure: "M3 9h4.5v4h4.5v4h4.5v4h4.5M13 3l7 7M20 5v5h-5" },
