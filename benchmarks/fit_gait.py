@@ -21,7 +21,7 @@ SOURCES = {
     "walk": ("wisdm2019", "walk"),
     "run": ("wisdm2019", "run"),
     "upstairs": ("dsads", "upstairs"),
-    "downstairs": ("fallalld", "downstairs"),
+    "downstairs": ("dsads", "downstairs"),
     "stand": ("wisdm2019", "stand"),
     "sit": ("wisdm2019", "sit"),
     "other": ("wisdm2019", "dribbling"),
