@@ -18,12 +18,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wristline_inference.histogram import CODE_CENTRE, CODE_M_S2, cube, planes
-from wristline_training.backend import keras
 from wristline_training.datasets.hmp import read_codes
 from wristline_training.datasets.importing import find_subjects
 from wristline_training.histogram.draws import Bout, Draws
-from wristline_training.histogram.networks import build_network
-from wristline_training.histogram.recipe import ARCHS, Recipe, parse_theta
+from wristline_training.histogram.recipe import ARCHS, Recipe, parse_theta, speed_up_convolutions
 from wristline_training.splits import fifth_of_each
 from wristline_training.tables import table
 
@@ -72,6 +70,8 @@ def split(bouts: list[Bout], cell: Cell) -> tuple[Draws, Draws]:
 
 
 def run_cell(bouts: list[Bout], cell: Cell, recipe: Recipe, checkpoint: Path) -> dict[str, float]:
+    from wristline_training.histogram.networks import build_network
+
     classes = np.unique([bout.label for bout in bouts])
     taught, scored = split(bouts, cell)
     histograms = cube if recipe.published else planes
@@ -113,7 +113,10 @@ def main() -> None:
     add("--seed", type=int, default=0)
     add("--bfloat16", action="store_true", help="a third quicker, on a CPU that has it")
     args = parser.parse_args()
+    speed_up_convolutions()
     if args.bfloat16:
+        from wristline_training.backend import keras
+
         keras.mixed_precision.set_global_policy("mixed_bfloat16")
     recipe = dataclasses.replace(ARCHS[args.arch], seed=args.seed, steps=args.steps or ARCHS[args.arch].steps)
     args.state.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ from wristline.cli.numbers import between
 from wristline.cli.progress import progress_bar
 from wristline.errors import WristlineError
 from wristline_training.histogram.recipe import ARCHS as ARCHS
-from wristline_training.histogram.recipe import parse_theta
+from wristline_training.histogram.recipe import parse_theta, speed_up_convolutions
 
 _SETTINGS = {
     "window_s": "--window",
@@ -87,6 +87,8 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar("Reading") as progress:
         plan = make_plan(load_bouts(entries, progress), recipe.window_s, asked, args.hold_out)
     log.info("Training %s", ", ".join(sorted(set(plan.activities.values()))))
+    if recipe.published:
+        speed_up_convolutions()
 
     from wristline_training.histogram.training import train
 

@@ -29,7 +29,7 @@ def vary(drawn: Drawn, width: int, rng: np.random.Generator, *, mirror: bool) ->
     size = np.exp(rng.normal(0, 0.2, (count, 1, 1)) + rng.normal(0, 0.07, (count, 1, 6)))
     offset = rng.normal(0, (0.15, 0.15, 0.15, 0.01, 0.01, 0.01), (count, 1, 6))
     samples = (samples - mean) * size.astype(np.float32) + (mean + offset).astype(np.float32)
-    noise = np.exp(rng.uniform(np.log(0.005), np.log(0.12), (count, 1, 1))) * (1, 1, 1, 0.1, 0.1, 0.1)
+    noise = np.exp(rng.uniform(np.log(0.005), np.log(0.3), (count, 1, 1))) * (1, 1, 1, 0.1, 0.1, 0.1)
     samples += (rng.random(samples.shape, np.float32) - 0.5) * (2 * noise).astype(np.float32)
     samples[rng.random(count) < _WITHOUT_GYROSCOPE, :, 3:] = 0
 

@@ -1,5 +1,6 @@
 """How a histogram network is trained. Light to import, so that the command line can name the choices."""
 
+import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,11 @@ ARCHS = {
     "histogram": Recipe(),
     "histogram-published": Recipe(published=True, window_s=10, theta=0.9, steps=10_000, batch=32),
 }
+
+
+def speed_up_convolutions() -> None:
+    """Turn on oneDNN, which 3-D convolutions and bfloat16 need. Call it before TensorFlow is imported."""
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 def parse_theta(text: str) -> float:
