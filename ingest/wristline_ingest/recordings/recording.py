@@ -103,7 +103,9 @@ class Recording:
             if file.cut_off
         ]
         if self.gyro and self._counts["turning"] and self.units.accel_unit and not self.units.gyro_unit:
-            unknown = "the gyroscope is left out: too little movement shows its unit. Give --gyro-unit"
+            unknown = (
+                "the gyroscope is left out: the wrist turns too little to show its unit. Give --gyro-unit"
+            )
             found.append(self.units.problem or unknown)
         return found
 
@@ -176,18 +178,10 @@ class Recording:
         if self.own:
             return UnitFinder(accel_unit or "m/s2", gyro_unit or "rad/s")
         accel, gyro = (None, None) if self.format is PLAIN else self.stated_units
-        first = UnitFinder(accel_unit, gyro_unit, self.format is PLAIN, expect_accel=accel, expect_gyro=gyro)
-        first.convert(head.times, head.values)
-        first.finish()
-        if first.gyro_unit or first.problem or not first.accel_unit:
-            return first
-        # Turns are few, and one that straddles two blocks is missed: look again with other borders.
-        for start in np.searchsorted(head.times, (0, 2, 3)):
-            again = UnitFinder(first.accel_unit)
-            again.convert(head.times[start:], head.values[start:])
-            if again.gyro_unit:
-                return again
-        return first
+        finder = UnitFinder(accel_unit, gyro_unit, self.format is PLAIN, expect_accel=accel, expect_gyro=gyro)
+        finder.convert(head.times, head.values)
+        finder.finish()
+        return finder
 
     def _unit_problem(self) -> str | None:
         if self._options.accel_unit:

@@ -41,6 +41,11 @@ class GyroEvidence:
     def settled(self) -> bool:
         return self.basis == "turns"
 
+    @property
+    def sized(self) -> bool:
+        """Whether size has told what it can."""
+        return len(self._ratios) >= 8
+
     def forget_expected(self) -> None:
         if self.basis == "expected":
             self.unit = self.basis = None
@@ -79,6 +84,17 @@ class GyroEvidence:
                 "the gyroscope is left out: in no unit does it explain how gravity turns. Check that its "
                 "axes are the accelerometer's, or give --gyro-unit"
             )
+
+
+def turn_starts(accel: NDArray[np.float32], second: int, length_s: int) -> list[int]:
+    """The rows at which separate stretches begin in which gravity turns, `second` rows being a second."""
+    sums = np.add.reduceat(accel, np.arange(0, len(accel) - second + 1, second)).astype(np.float64)
+    angles = _angle_deg(sums[: 1 - length_s], sums[length_s - 1 :])
+    starts: list[int] = []
+    for start in np.flatnonzero(angles > _TURN_DEG).tolist():
+        if not starts or start >= starts[-1] + length_s:
+            starts.append(start)
+    return [start * second for start in starts]
 
 
 def _drift_deg(times: Floats, values: Floats) -> Floats:

@@ -73,6 +73,13 @@ def test_a_still_wrists_gyroscope_is_left_out_until_it_moves():
     assert finder.settled
 
 
+def test_a_reversed_gyroscope_is_put_right_by_the_first_turns_after_a_straight_walk():
+    values = np.vstack([turning_wrist(200, 25, turn=0).values, V, V])
+    finder, samples = convert(in_units(values, "g", "-deg/s"))
+    assert finder.gyro_unit == "-deg/s"
+    np.testing.assert_allclose(samples.values[-1000:], values[-1000:], atol=1e-4)
+
+
 def test_an_expected_unit_yields_to_the_signal():
     finder, samples = convert(in_units(V, "m/s2", "deg/s"), expect_si=True)
     assert finder.gyro_unit == "deg/s"

@@ -107,8 +107,8 @@ def _lacks_gravity(channel: Channel, gravity: Channel | None) -> bool:
 def _to_sensor(vectors: Values, quaternions: Values) -> Values:
     """Turns vectors from the earth's frame into the sensor's. A quaternion is x, y, z, w."""
     lengths = np.linalg.norm(quaternions, axis=1, keepdims=True)
-    quaternions = quaternions / np.where(lengths > 0, lengths, np.nan)
-    axis, w = -quaternions[:, :3], quaternions[:, 3:]
+    unit = quaternions / np.where(lengths > 0, lengths, np.nan)
+    axis, w = -unit[:, :3], unit[:, 3:]
     return np.asarray(vectors + 2 * np.cross(axis, np.cross(axis, vectors) + w * vectors), np.float32)
 
 
