@@ -142,6 +142,7 @@ def measure(wrists, count, seconds, flags=(), baseline_model=None):
         if baseline_model:
             paths = [source.rpartition("=")[2] for source in sources]
             command = [sys.executable, "-m", "benchmarks.baseline", baseline_model, str(broker.port), *paths]
+            environment = {"ORT_DISABLE_TELEMETRY": "1"}  # as wristline sets it
         gateway = stack.enter_context(started(command, log, env=os.environ | environment))
         wait_for(lambda: heard.stat().st_size, "the first state")
         time.sleep(_SETTLE_S + (0.5 - time.time()) % 1)

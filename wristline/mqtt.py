@@ -74,6 +74,8 @@ class Connection:
         self.session = 0
         """Counts successful connections."""
         self.has_connected = threading.Event()
+        self.had_trouble = False
+        """Whether the broker has ever been away, or refused us."""
         self.problem: str | None = None
         self.congested = False
         """The broker is not taking what was already written."""
@@ -281,7 +283,7 @@ class Connection:
     def _report(self, what: str) -> None:
         problem = f"the broker at {self.broker} {what}"
         if problem != self.problem:
-            self.problem = problem
+            self.problem, self.had_trouble = problem, True
             log.warning("%s. Retrying.", problem)
 
 

@@ -51,6 +51,17 @@ def test_minutes_outlive_a_kill_while_the_broker_is_down(mosquitto, spawn, recor
     wait_for(lambda: not chaos.saved_seconds(tmp_path / "state"), "the outbox to empty")
 
 
+def test_a_backlog_waits_for_subscribers_that_a_restarted_broker_forgot(mosquitto, spawn, recording):
+    mosquitto.stop()
+    gateway = spawn(*replay(recording, mosquitto.url))
+    wait_for(lambda: "is online" in gateway.output())
+    mosquitto.start()
+    wait_for(lambda: "connected to the broker" in gateway.output())
+    time.sleep(2)
+    assert starts(mosquitto.listen()) == STARTS
+    assert gateway.wait() == 0
+
+
 def test_a_kill_costs_at_most_five_seconds_and_sends_the_will(mosquitto, spawn, plug_in, tmp_path):
     heard, [port] = mosquitto.listen(), plug_in("a")
     gateway = spawn("run", "--serial", f"w={port.path}", "--broker", mosquitto.url)
@@ -117,6 +128,8 @@ def test_a_refused_password_is_named_never_shown_and_retried(
     gateway = spawn(*replay(recording, mosquitto.url))
     wait_for(lambda: "check the user name and password" in gateway.output())
     allow("hunter2")
+    wait_for(lambda: "connected to the broker" in gateway.output())
+    gateway.terminate()
     assert gateway.wait() == 0
     assert "hunter2" not in gateway.output()
 

@@ -76,9 +76,7 @@ class Collector:
             # Alone, a plain subscription is the safer one: Mosquitto forgets shared ones when it restarts.
             shared_before, sharing = sharing, _has_company(database)
             if sharing and not shared_before:
-                log.warning(
-                    "sharing the load. Mosquitto loses minutes if it restarts now: see docs/fleet.md."
-                )
+                log.info("sharing the load with other collectors")
             with self._session(database, seat, "shared" if sharing else "plain") as (connection, inbox):
                 burst = 0
                 # Asked each time, which also notices a lost database, and so a lost seat, while idle.

@@ -90,6 +90,9 @@ class WristSettings:
     gyro_unit: str | float | None = None
     weight_kg: Annotated[float, Meta(ge=20, le=400)] | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "protocol", (self.protocol or "").strip().lower() or None)
+
     @property
     def kind(self) -> LinkKind:
         return next(kind for kind in LINK_KINDS if getattr(self, kind))

@@ -20,6 +20,7 @@ _IN_FLIGHT = 100  # small enough that a live state never queues for long behind 
 _COMMIT_EVERY = 2000
 _RETRY_REFUSED_S = 30.0
 _WAIT_FOR_NTP_S = 60.0
+_WAIT_FOR_SUBSCRIBERS_S = 15.0
 _NO_SUBSCRIBERS = 16
 
 
@@ -38,7 +39,7 @@ class Keeper:
         self._session = self._cursor = self._uncommitted = 0
         self._in_flight: dict[int, int] = {}  # id -> its messages that are not yet acknowledged
         self._refused: set[int] = set()
-        self._retry_at = self._connected_at = 0.0
+        self._retry_at = self._connected_at = self._probing_until = 0.0
         self._told_of_no_subscribers = False
         self._thread = threading.Thread(target=self._work, name="keeper", daemon=True)
         self._thread.start()
@@ -96,17 +97,21 @@ class Keeper:
         connection, now = self._connection, time.monotonic()
         if self._session != connection.session:
             self._session, self._connected_at = connection.session, now
+            # A broker that restarted may have forgotten its subscribers, and would discard the backlog.
+            # So send one minute at a time until somebody takes it.
+            self._probing_until = now + _WAIT_FOR_SUBSCRIBERS_S if connection.had_trouble else 0.0
             self._rewind()
         elif self._refused and not self._in_flight and now > self._retry_at:
             self._rewind()
-        if not connection.connected or len(self._in_flight) > _IN_FLIGHT // 2:
+        window = 1 if now < self._probing_until else _IN_FLIGHT
+        if not connection.connected or len(self._in_flight) > window // 2 or (window == 1 and self._refused):
             return
         if self.outbox.depth <= len(self._in_flight) + len(self._refused):
             return
         # The network has just come up, and the time will be set in a moment: minutes can still be moved.
         if self._session == 1 and now - self._connected_at < _WAIT_FOR_NTP_S and waiting_for_ntp():
             return
-        batch, entries = [], self.outbox.after(self._cursor, _IN_FLIGHT - len(self._in_flight))
+        batch, entries = [], self.outbox.after(self._cursor, window - len(self._in_flight))
         if not entries and not self._in_flight:
             self._rewind()  # older minutes have turned up, in a file that could not be opened before
         for entry in entries:
@@ -132,11 +137,15 @@ class Keeper:
     def _answered(self, session: int, entry_id: int, topic: str, reason: ReasonCode) -> None:
         if session != self._session or entry_id not in self._in_flight:
             return
-        if reason.is_failure:
+        now = time.monotonic()
+        unheard = reason.value == _NO_SUBSCRIBERS and now < self._probing_until
+        if not unheard:
+            self._probing_until = 0.0
+        if unheard or reason.is_failure:
             del self._in_flight[entry_id]
             self._refused.add(entry_id)
-            self._retry_at = time.monotonic() + _RETRY_REFUSED_S
-            if not self.refusal:
+            self._retry_at = now + (0.5 if unheard else _RETRY_REFUSED_S)
+            if not (unheard or self.refusal):
                 self.refusal = (
                     f"the broker refuses {topic} ({reason}); the minutes are kept. Check its access rules"
                 )
