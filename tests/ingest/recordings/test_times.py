@@ -207,3 +207,9 @@ def test_times_always_rise_from_zero(tmp_path_factory, pattern):
         return
     assert read.times[0] == 0
     assert (np.diff(read.times) > 0).all()
+
+
+def test_a_long_pair_of_files_stays_aligned(tmp_path, any_length):
+    fast = turning_wrist(31, 200)
+    (tmp_path / "gyro.csv").write_text(table("time,x,y,z", fast.times, fast.values[:, 3:]))
+    assert_same(read_text(tmp_path, table("time,x,y,z", T, V[:, :3]), "accel.csv")[1], WRIST)
