@@ -21,6 +21,9 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "
 
 Batch = dict[int, Column]
 
+# Arrow would take over SIGINT and SIGTERM while it parses, and the program's own handlers would not run.
+pa.enable_signal_handlers(False)
+
 
 class Table(ABC):
     file: File
