@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from wristline_ingest import clock
-from wristline_ingest.links.reorder import HOLE_WAIT_S
 from wristline_ingest.recordings import RecordingWriter
 from wristline_ingest.samples import Samples
 from wristline_ingest.source import Source
@@ -57,10 +56,11 @@ class Recorder:
 
     def close(self) -> None:
         try:
-            if self.source.zero_unix is not None and not self._replayed:
-                self.read(clock.now() + HOLE_WAIT_S)  # pushed samples that still wait behind a hole
-        finally:
             self.source.close()
+            # A phone's samples may still be waiting behind a hole.
+            while not (self.done or self._replayed) and (samples := self.source.read(now := clock.now())):
+                self._write(samples, now)
+        finally:
             if self._writer:
                 self._writer.close()
 

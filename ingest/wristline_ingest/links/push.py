@@ -1,6 +1,7 @@
 """Watches and phones that push their samples to the gateway with the Sensor Logger app."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 8 * 2**20
 ANY_DEVICE = "*"
 PROTOCOLS = ("watch", "phone")
+_LOOK_EVERY_S, _OVERDUE_S = 0.1, 5.0
 _SILENT_S = 30.0
 _NO_SAMPLES_S = 20.0
 _MOST_AHEAD_S = 300.0
@@ -29,12 +31,12 @@ _NO_SAMPLES = {
 class PushLink:
     si_units = True
     utc_clock = True
-    patience_s = 1.0
 
     def __init__(self, device_id: str, protocol: str) -> None:
         self.health = LinkHealth()
         self.device_id = device_id
         self.closed = False
+        self.patience_s = 1.0
         self._protocol = protocol
         self._lock = threading.Lock()
         self._reorder = Reorder()
@@ -42,19 +44,20 @@ class PushLink:
         self._heard_at = self._sampled_at = clock.now()
         self._advice: str | None = None
         self._bad = 0
+        self._period_s = -math.inf
 
     def accept(self, message: Message) -> str | None:
         readings = (phone_readings if self._protocol == "phone" else wrist_readings)(message)
-        times = readings.times_ns / 1e9
-        timely = times < time.time() + _MOST_AHEAD_S
+        times = [time_ns / 1e9 for time_ns in readings.times_ns]
         with self._lock:
-            if len(times) and self.device_id == ANY_DEVICE:  # not on the app's test message
+            if times and self.device_id == ANY_DEVICE:  # not on the app's test message
                 self.device_id = message.device_id
             if self.device_id not in (ANY_DEVICE, message.device_id):  # two phones began at once
                 return None
-            now = self._heard_at = clock.now()
+            now = clock.now()
+            self._period_s, self._heard_at = min(1.0, now - self._heard_at), now
             self.health.connected, self.health.device = True, f"sensor-logger {self._protocol}"
-            self._bad += readings.bad + int((~timely).sum())
+            self._bad += readings.bad
             if readings.battery_percent is not None:
                 self.health.battery_percent = readings.battery_percent
             if new_recording := message.session_id not in self._sessions:
@@ -63,22 +66,22 @@ class PushLink:
             if len(self._reorder) + len(times) > MAX_WAITING:
                 self._bad += len(times)
                 self._advice = "Far more is arriving than a wrist sends, so some is dropped. Set 50 Hz."
-            elif timely.any():
-                first = message.message_id == 0
-                self._reorder.add(
-                    times[timely], readings.values[timely], now, first=first, new_recording=new_recording
-                )
-                self._sampled_at, self._advice = now, None
-            elif len(times):
+            elif times and max(times) > time.time() + _MOST_AHEAD_S:
+                self._bad += len(times)
                 self._advice = "The phone's clock is minutes ahead of the gateway's. Set both automatically."
+            elif times:
+                first = message.message_id == 0
+                self._reorder.add(times, readings.values, now, first=first, new_recording=new_recording)
+                self._sampled_at, self._advice = now, None
             else:
                 self._advice = _NO_SAMPLES[self._protocol] if now - self._sampled_at > _NO_SAMPLES_S else None
             return self._advice
 
     def poll(self, now: float) -> Arrival | None:
         with self._lock:
-            run = self._reorder.take(now)
+            run = self._reorder.take(math.inf if self.closed else now)
             self.health.bad_frames = self._bad + self._reorder.too_late
+            self.patience_s = self._patience_s(now)
             advice = self._advice
             if now - self._heard_at > _SILENT_S:
                 self.health.connected = False
@@ -91,7 +94,15 @@ class PushLink:
         self.health.connections += run.fresh
         return Arrival(now, run.values, run.times)
 
+    def _patience_s(self, now: float) -> float:
+        """Phones push at a steady period, so the next message is looked for only from when it is due."""
+        due_in_s = self._heard_at + self._period_s - now
+        if due_in_s < -_OVERDUE_S:
+            return 1.0
+        return min(1.0, _LOOK_EVERY_S * max(1, math.ceil(due_in_s / _LOOK_EVERY_S)))  # phones share wake-ups
+
     def close(self) -> None:
+        """Polls after this give up every hole, and hand over what was held until they return None."""
         self.closed = True
 
 

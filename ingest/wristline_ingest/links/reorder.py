@@ -1,5 +1,6 @@
 """Puts samples that come late, twice or out of order back in order, by their own times."""
 
+import operator
 from collections import deque
 from typing import NamedTuple
 
@@ -32,25 +33,44 @@ class Reorder:
         self.too_late = 0
         self._table = np.empty((0, 8))  # time, when it may pass a hole, six axes; sorted by time
         self._new: list[Times] = []
+        self._next_times: list[float] = []
+        self._next_values: list[float] = []
         self._spans: deque[list[float]] = deque(maxlen=_MAX_SPANS)  # what has been handed over
         self._newest_s = -np.inf
         self._went_back = True
 
     def __len__(self) -> int:
-        return len(self._table) + sum(map(len, self._new))
+        return len(self._table) + sum(map(len, self._new)) + len(self._next_times)
 
-    def add(self, times: Times, values: Values, now: float, *, first: bool, new_recording: bool) -> None:
+    def add(
+        self, times: list[float], values: list[float], now: float, *, first: bool, new_recording: bool
+    ) -> None:
         """`first` marks the first message of a recording, before which nothing can be missing."""
-        wait_s = 0 if first else _START_WAIT_S if new_recording or not self._spans else HOLE_WAIT_S
+        steps = list(map(operator.sub, times, [self._newest_s, *times]))
+        if not (self._new or len(self._table) or self._went_back) and min(steps) > 0 and max(steps) <= GAP_S:
+            self._next_times += times  # the usual case, kept clear of NumPy
+            self._next_values += values
+            self._spans[-1][1] = self._newest_s = times[-1]
+        else:
+            wait_s = 0 if first else _START_WAIT_S if new_recording or not self._spans else HOLE_WAIT_S
+            self._hold(np.array(times), np.reshape(values, (-1, 6)), now, wait_s)
+
+    def _hold(self, times: Times, values: Times, now: float, wait_s: float) -> None:
         unseen = np.ones(len(times), bool)
-        if times[0] <= self._newest_s:
+        earliest, latest = times.min(), times.max()
+        if earliest <= self._newest_s:
             for start, end in self._spans:
-                if start <= times[-1] and times[0] <= end:
+                if start <= latest and earliest <= end:
                     unseen &= (times < start) | (times > end)
             wait_s = HOLE_WAIT_S
         self._new.append(np.column_stack([times, np.full(len(times), now + wait_s), values])[unseen])
 
     def take(self, now: float) -> Run | None:
+        if self._next_times:
+            values = np.fromiter(self._next_values, np.float32).reshape(-1, 6)
+            run = Run(np.array(self._next_times), values, fresh=False)
+            self._next_times, self._next_values = [], []
+            return run
         if self._new:
             table = np.concatenate([self._table, *self._new])
             self._table, self._new = table[np.unique(table[:, 0], return_index=True)[1]], []
@@ -73,7 +93,7 @@ class Reorder:
         if not (count := holes[0] if len(holes) else len(ahead)):
             return None
         self._table = np.concatenate([self._table[:late], ahead[count:]])
-        self._newest_s = ahead[count - 1, 0]
+        self._newest_s = float(ahead[count - 1, 0])
         fresh, self._went_back = self._went_back, False
         return self._hand_over(ahead[:count], fresh)
 

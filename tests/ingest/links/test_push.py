@@ -68,6 +68,34 @@ def test_any_order_and_repeats_within_the_wait_give_the_same(order, repeats, ran
         assert (phone.health.connections, phone.health.bad_frames) == (1, 0)
 
 
+def test_a_streaming_phone_is_polled_when_its_next_message_is_due(phone):
+    link = phone.poller.link
+    phone.wait(1)
+    assert link.patience_s == 1
+    phone.push(0, 1)
+    assert link.patience_s == 0.1
+    phone.hub.receive(watch_message(2, START))
+    link.poll(phone.now + 0.33)
+    assert link.patience_s == pytest.approx(0.7)
+    phone.wait(10)
+    assert link.patience_s == 1
+
+
+def test_readings_out_of_order_within_a_message_are_sorted(phone):
+    phone.push(0)
+    message = json.loads(watch_message(1, START))
+    phone.hub.receive(json.dumps(message | {"payload": message["payload"][::-1] * 2}).encode())
+    phone.push(2)
+    assert phone.seconds() == [0, 1, 2]
+
+
+def test_closing_hands_over_what_was_held(phone):
+    phone.push(0, 2)
+    phone.poller.link.close()
+    phone.poller.poll()
+    assert phone.seconds() == [0, 2]
+
+
 def test_a_hole_is_given_up_after_15_s_and_never_bridged(phone):
     phone.push(0, *range(2, 16))
     assert phone.seconds() == [0]
