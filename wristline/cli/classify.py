@@ -44,6 +44,10 @@ def run(args: argparse.Namespace) -> int:
     from wristline.pipeline import Models
     from wristline_ingest.recordings import open_recording
 
+    if args.plot:
+        from wristline import plot
+
+        plot.check_plot_path(args.plot)
     recording = open_recording(args.path, read_options(args))
     models = Models.load(args.model, args.detail, args.detail_model)
     wrist = SingleWrist(models, args.wearer, recording.start_unix)
@@ -73,9 +77,7 @@ def run(args: argparse.Namespace) -> int:
 
         Console().print(summary)
     if args.plot:
-        from wristline.plot import plot_states
-
-        plot_states(args.plot, recording, list(plotted))
+        plot.plot_states(args.plot, recording, list(plotted))
     return 0
 
 

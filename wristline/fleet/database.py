@@ -187,7 +187,9 @@ class Postgres(Database):
             import psycopg
             from psycopg.conninfo import conninfo_to_dict
         except ImportError:
-            raise WristlineError("PostgreSQL needs its driver: `pip install '.[postgres]'` in the checkout") from None
+            raise WristlineError(
+                "no PostgreSQL driver: `pip install '.[postgres]'` in the checkout"
+            ) from None
         # The driver quotes what it cannot read, and that may be a piece of the password.
         try:
             given = conninfo_to_dict(url) if url.count("@") == ("@" in urlsplit(url).netloc) else None

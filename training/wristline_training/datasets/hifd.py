@@ -55,7 +55,7 @@ def _load(path: Path) -> Table:
     try:
         from scipy.io import loadmat
     except ImportError as error:
-        raise TrainingError("hifd's MATLAB files need SciPy: `pip install '.[train]'` in the checkout.") from error
+        raise TrainingError("hifd needs SciPy: `pip install '.[train]'` in the checkout.") from error
     try:
         variables = loadmat(path, variable_names=VARIABLES)
         return np.hstack([variables[name] for name in VARIABLES], dtype=np.float64)
