@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from wristline_inference.activities import ACTIVITIES
 from wristline_inference.energy import magnitude_of
+from wristline_inference.history import History, Wrists
 
 _LENGTH, _RATE_HZ = 50, 25
 _CANDIDATES = np.arange(56, 231, dtype=np.float32)
@@ -52,6 +53,25 @@ _STEPS = np.append(_FIRMNESS > 0, False)  # the last stands for a user's own cla
 _SIGNALS = np.repeat(np.eye(2, dtype=np.float32), [2, 6], axis=1)
 _PEAK = np.float32(0.6)  # a bonus, since beside a strong swing the true cadence may be only a shoulder
 _TINY = np.float32(1e-9)
+
+
+class SteadyCadence:
+    """The median of a wrist's last three cadences, since a single window is now and then an octave off."""
+
+    def __init__(self) -> None:
+        self._recent = History(3, 2)  # the cadence, then the second
+
+    def reset(self, wrist: int) -> None:
+        self._recent.reset(wrist)
+
+    def follow(
+        self, wrists: Wrists, seconds: NDArray[np.int64], steps: NDArray[np.float32]
+    ) -> NDArray[np.float32]:
+        """Until three seconds in a row have steps, each keeps its own."""
+        recent = self._recent.extend(wrists, np.array((steps, seconds)).T)
+        ordered = np.sort(recent[:, :, 0])
+        unbroken = (ordered[:, 0] > 0) & (recent[:, 0, 1] == seconds - 2)
+        return np.where(unbroken, ordered[:, 1], steps).astype(np.float32)
 
 
 def cadence(samples: NDArray[np.float32], activity: NDArray[np.intp]) -> NDArray[np.float32]:

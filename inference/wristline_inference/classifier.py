@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wristline_inference.activities import ACTIVITIES
-from wristline_inference.cadence import cadence
+from wristline_inference.cadence import SteadyCadence, cadence
 from wristline_inference.energy import energy
 from wristline_inference.history import Wrists
 from wristline_inference.model import Floats, Predictor
@@ -28,12 +28,14 @@ class Classifier:
         self._mounting = Mounting()
         self._smoother = Smoother(model.classes, smoothing or Smoothing())
         self._wear = WearDetector()
+        self._cadence = SteadyCadence()
 
     def reset(self, wrist: int) -> None:
         """Call before a wrist number is used, and when it passes to another sensor."""
         self._mounting.reset(wrist)
         self._smoother.reset(wrist)
         self._wear.reset(wrist)
+        self._cadence.reset(wrist)
 
     def mounting(self, wrist: int) -> list[float] | None:
         return self._mounting.saved(wrist)
@@ -56,6 +58,6 @@ class Classifier:
         not_worn = self._wear.not_worn(wrists, seconds, samples)
         activity[not_worn], confidence[not_worn] = _NOT_WORN, _NOT_WORN_CONFIDENCE
 
-        steps = cadence(samples, activity)
+        steps = self._cadence.follow(wrists, seconds, cadence(samples, activity))
         level, met = energy(samples, activity, steps)
         return States(self.names, activity, confidence, level, met, steps, hanging.astype(np.float32))

@@ -5,10 +5,26 @@ from scipy.spatial.transform import Rotation
 from benchmarks.steps import score_steps
 from wristline.cli.main import main
 from wristline_inference.activities import ACTIVITIES
-from wristline_inference.cadence import cadence
+from wristline_inference.cadence import SteadyCadence, cadence
 from wristline_inference.model import ActivityModel
 from wristline_ingest.samples import Samples
 from wristline_ingest.windows import cut_windows
+
+
+def test_one_wrong_window_is_outvoted_but_not_across_a_stop_or_a_gap():
+    steady = SteadyCadence()
+    steady.reset(0)
+    seconds, steps = np.array([2, 3, 4, 5, 6, 7, 8, 20]), np.float32([120, 118, 60, 122, 0, 90, 92, 170])
+    assert steady.follow(np.zeros(8, np.intp), seconds, steps).tolist() == [
+        120,
+        118,
+        118,
+        118,
+        0,
+        90,
+        92,
+        170,
+    ]
 
 
 def steps_of(windows, activity):

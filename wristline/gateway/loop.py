@@ -82,9 +82,16 @@ class Gateway:
         self._greeted = 0
 
     def remove(self, wrists: list[Wrist]) -> None:
+        """Nothing is lost: whole seconds still in the links are counted, and open minutes are finished."""
+        for wrist in wrists:
+            self._read(wrist)
+            wrist.source.close()
+        self._classify()
+        for wrist in wrists:
+            while wrist.link == "push" and self._read(wrist):  # it gives up what waited behind a hole
+                self._classify()
         self._remember_mountings()
         for wrist in wrists:
-            wrist.source.close()
             wrist.set_online(False)
             self._ledger.finish(wrist)
             self.pipeline.close(wrist.slot)
@@ -115,8 +122,7 @@ class Gateway:
         for wrist in due:
             if not (connection.congested and wrist.link == "replay"):  # a replay can wait for the broker
                 self._read(wrist)
-        for batch in self.pipeline.take():
-            self._emit(batch)
+        self._classify()
         self._schedule(due)
         self._between_beats = [wrist for wrist in candidates if wrist.poll_at < self._beat_at]
 
@@ -130,17 +136,16 @@ class Gateway:
         return min([self._beat_at, *(wrist.poll_at for wrist in self._between_beats)])
 
     def close(self) -> None:
-        """Nothing is lost: whole seconds still in the links are counted, and open minutes are finished."""
-        for wrist in self.wrists.values():
-            self._read(wrist)
-        for batch in self.pipeline.take():
-            self._emit(batch)
         self.remove(list(self.wrists.values()))
         self._save(clock.now())
         self.keeper.close(_DELIVER_AT_EXIT_S)
         self.publisher.close()
 
-    def _read(self, wrist: Wrist) -> None:
+    def _classify(self) -> None:
+        for batch in self.pipeline.take():
+            self._emit(batch)
+
+    def _read(self, wrist: Wrist) -> bool:
         now = clock.now()
         try:
             samples = wrist.source.read(now)
@@ -153,7 +158,7 @@ class Gateway:
             )
             wrist.source.close()
             wrist.source = self._sensors.open(wrist.settings)
-            return
+            return False
         if samples:
             if wrist.link == "push":
                 if samples.times[0] < wrist.latest_sample_s:  # a stretch that came late, or a clock set back
@@ -163,6 +168,7 @@ class Gateway:
             wrist.sample_at = now
             wrist.samples += len(samples)
             wrist.samples_since_state += len(samples)
+        return samples is not None
 
     def _schedule(self, wrists: list[Wrist]) -> None:
         now, last_beat = clock.now(), self._beat_at - 1
