@@ -2,12 +2,14 @@ import os
 import resource
 import subprocess
 import time
+import urllib.request
 from pathlib import Path
 
 import pytest
 
 from benchmarks import chaos
 from tests.support.broker import free_port, wait_for
+from tests.support.peripherals import swing, watch_message
 from tests.support.records import recorded_seconds, stated_seconds
 from tests.support.wrists import Proxy
 
@@ -211,3 +213,25 @@ def test_a_short_chaos_run(program, tmp_path):
     assert outcome.faults.keys() == set(chaos.FAULTS)
     assert outcome.recorded > 100
     assert outcome.failures() == []
+
+
+def test_sigterm_keeps_pushed_samples_that_wait_behind_a_hole(mosquitto, spawn, monkeypatch):
+    monkeypatch.setenv("WRISTLINE_PUSH_TOKEN", "a-long-enough-token")
+    heard, address, start = mosquitto.listen(), f"127.0.0.1:{free_port()}", int(time.time()) - 12
+    gateway = spawn("run", "--push", "w=*", "--broker", mosquitto.url, "--http", address)
+    wait_for(lambda: " runs " in gateway.output())
+    for second in (0, 1, 2, 3, 6, 7, 8, 9, 10):
+        urllib.request.urlopen(
+            f"http://{address}/push/a-long-enough-token", watch_message(second, start, swing)
+        )
+    gateway.terminate()
+    heard.wait("/status", 2)
+    assert {second - start for _, second in recorded_seconds(heard.messages("/minute"))} == {
+        1,
+        2,
+        3,
+        7,
+        8,
+        9,
+        10,
+    }
