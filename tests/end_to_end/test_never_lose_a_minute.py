@@ -53,15 +53,22 @@ def test_minutes_outlive_a_kill_while_the_broker_is_down(mosquitto, spawn, recor
     wait_for(lambda: not chaos.saved_seconds(tmp_path / "state"), "the outbox to empty")
 
 
-def test_a_backlog_waits_for_subscribers_that_a_restarted_broker_forgot(mosquitto, spawn, recording):
+@pytest.mark.parametrize("rebooted", [False, True])
+def test_a_backlog_waits_for_subscribers_that_the_broker_forgot(mosquitto, spawn, recording, rebooted):
     mosquitto.stop()
     gateway = spawn(*replay(recording, mosquitto.url))
     wait_for(lambda: "is online" in gateway.output())
+    if rebooted:
+        gateway.terminate()
+        gateway.wait()
     mosquitto.start()
+    if rebooted:
+        gateway = spawn(*replay(recording, mosquitto.url))
     wait_for(lambda: "connected to the broker" in gateway.output())
     time.sleep(2)
-    assert starts(mosquitto.listen()) == STARTS
+    heard = mosquitto.listen()
     assert gateway.wait() == 0
+    assert set(STARTS) == set(starts(heard, 3 + rebooted))
 
 
 def test_a_kill_costs_at_most_five_seconds_and_sends_the_will(mosquitto, spawn, plug_in, tmp_path):

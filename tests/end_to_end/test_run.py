@@ -1,6 +1,7 @@
 """The daemon, with ptys on one side and Mosquitto on the other."""
 
 import json
+import os
 import queue
 import signal
 import socket
@@ -220,3 +221,17 @@ def test_a_mounting_is_remembered_across_restarts(tmp_path, plug_in, real_walk):
             daemon.drive(gateway, queue.SimpleQueue(), until=mounting)
     assert mountings[0] is None
     assert mountings[1][0] > 0.8
+
+
+def test_a_replay_can_come_from_a_pipe_and_be_stopped_while_it_waits(mosquitto, spawn, recording, tmp_path):
+    heard, pipe = mosquitto.listen(), tmp_path / "pipe"
+    os.mkfifo(pipe)
+    flags = ("run", "--replay", f"w={pipe}", "--speed", "max", "--broker", mosquitto.url)
+    waiting = spawn(*flags)
+    with pipe.open("wb"):
+        waiting.terminate()
+        assert waiting.wait() == 0
+    gateway = spawn(*flags)
+    pipe.write_bytes(recording.read_bytes())
+    assert gateway.wait() == 0
+    assert len(recorded_seconds(heard.wait("/minute", 3))) == 149

@@ -5,14 +5,14 @@ import dataclasses
 import logging
 import queue
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from wristline.cli.reading import read_options
 from wristline.errors import WristlineError
 from wristline.gateway import state_folder, systemd
-from wristline.gateway.config import Config, load_config
+from wristline.gateway.config import Config, WristSettings, load_config
 from wristline.gateway.loop import Gateway
 from wristline.gateway.monitor import Monitor
 from wristline.gateway.sensors import Sensors
@@ -42,8 +42,13 @@ def check(args: argparse.Namespace) -> str:
 
 
 def serve(args: argparse.Namespace) -> int:
-    signals = catch_signals()
-    config, models, sensors = _prepare(args)
+    signals: queue.SimpleQueue[int] = queue.SimpleQueue()
+    _catch(signals, "SIGHUP")
+    try:
+        config, models, sensors = _prepare(args)  # may wait on a pipe, so it must stay interruptible
+    except KeyboardInterrupt:
+        return 0
+    _catch(signals, "SIGINT", "SIGTERM")
     with running(config, models, sensors) as (gateway, url):
         if url:
             log.info("the live page is at %s", url)
@@ -95,13 +100,11 @@ def running(config: Config, models: Models, sensors: Sensors) -> Iterator[tuple[
         yield gateway, url
 
 
-def catch_signals() -> queue.SimpleQueue[int]:
+def _catch(signals: queue.SimpleQueue[int], *names: str) -> None:
     """Signals wait in a queue for the loop, so that none interrupts it halfway through a second."""
-    signals: queue.SimpleQueue[int] = queue.SimpleQueue()
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+    for name in names:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: signals.put(number))
-    return signals
 
 
 def drive(
@@ -123,7 +126,9 @@ def drive(
         reload()
 
 
-def _prepare(args: argparse.Namespace, sensors: Sensors | None = None) -> tuple[Config, Models, Sensors]:
+def _prepare(
+    args: argparse.Namespace, sensors: Sensors | None = None, in_use: Collection[WristSettings] = ()
+) -> tuple[Config, Models, Sensors]:
     config = load_config(args)
     if sensors is None:
         replays = any(wrist.replay for wrist in config.wrist)
@@ -131,7 +136,8 @@ def _prepare(args: argparse.Namespace, sensors: Sensors | None = None) -> tuple[
     units = {key: unit for key in ("accel_unit", "gyro_unit") if (unit := getattr(args, key))}
     config = dataclasses.replace(config, wrist=tuple(dataclasses.replace(w, **units) for w in config.wrist))
     for wrist in config.wrist:
-        sensors.check(wrist)
+        if wrist not in in_use:
+            sensors.check(wrist)
     settings = config.gateway
     return config, Models.load(settings.model, settings.detail, settings.detail_model), sensors
 
@@ -147,7 +153,7 @@ def _replays_are_done(gateway: Gateway) -> bool:
 
 def _reload(gateway: Gateway, args: argparse.Namespace, sensors: Sensors) -> None:
     try:
-        config, models, _ = _prepare(args, sensors)
+        config, models, _ = _prepare(args, sensors, {wrist.settings for wrist in gateway.wrists.values()})
     except (ValueError, OSError) as error:
         log.error("not reloaded, so the old settings stay: %s", error)
         return

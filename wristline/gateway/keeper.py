@@ -33,6 +33,7 @@ class Keeper:
         self.refusal: str | None = None
         self._connection = connection
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._inherited_backlog = outbox.depth > 0
         self._handed_over = self._saved = 0
         self._progress = threading.Condition()
         self._first_movable = outbox.last_id + 1  # once sent, a minute must keep its time
@@ -99,7 +100,8 @@ class Keeper:
             self._session, self._connected_at = connection.session, now
             # A broker that restarted may have forgotten its subscribers, and would discard the backlog.
             # So send one minute at a time until somebody takes it.
-            self._probing_until = now + _WAIT_FOR_SUBSCRIBERS_S if connection.had_trouble else 0.0
+            after_outage = connection.had_trouble or self._inherited_backlog
+            self._probing_until = now + _WAIT_FOR_SUBSCRIBERS_S if after_outage else 0.0
             self._rewind()
         elif self._refused and not self._in_flight and now > self._retry_at:
             self._rewind()

@@ -30,6 +30,7 @@ class Sensors:
         self._config, self._speed, self._reading = config, speed, reading
         self._ble = ble.BleHub(config.ble.adapters, config.ble.max_links)
         self._push = PushHub()
+        self._checked_replays: dict[WristSettings, Source] = {}
         push = config.push
         self._token = push.token or (read_secret(push.token_file) if push.token_file else None)
         if self._token and len(self._token) < SHORTEST_TOKEN:
@@ -50,8 +51,8 @@ class Sensors:
                 PushHub().link(wrist.push, protocol=wrist.protocol)
                 if not (self._config.push.topic or (self._token and self._config.http.address)):
                     raise IngestError("a push needs --http with WRISTLINE_PUSH_TOKEN, or `topic` in [push]")
-            elif wrist.replay != "-":  # standard input can be read only once
-                self.open(wrist).close()
+            else:
+                self._checked_replays[wrist] = self._replay(wrist)  # kept, since a pipe opens only once
         except IngestError as error:
             raise WristlineError(f"wrist {wrist.wearer}: {error}") from None
 
@@ -67,7 +68,7 @@ class Sensors:
         elif wrist.push:
             link = self._push.link(wrist.push, protocol=wrist.protocol)
         else:
-            return self._replay(wrist)
+            return self._checked_replays.pop(wrist, None) or self._replay(wrist)
         return LiveSource(link, *_units(wrist))
 
     def close(self) -> None:
