@@ -20,7 +20,7 @@ class History:
         """Append `rows`, grouped by wrist. Returns (n, length, width): the history that ends in each."""
         changes = wrists[1:] != wrists[:-1]
         if changes.all():  # the gateway's usual second: one row a wrist
-            recent = np.concatenate((self.rows[wrists, 1:], rows[:, None]), axis=1)
+            recent: Rows = np.concatenate((self.rows[wrists, 1:], rows[:, None]), axis=1)
             self.rows[wrists] = recent
             return recent
         _, length, width = self.rows.shape

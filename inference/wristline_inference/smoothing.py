@@ -14,9 +14,9 @@ _ALIKE = ({"walk", "upstairs", "downstairs"}, {"stand", "sit"})
 @dataclass(frozen=True, slots=True)
 class Smoothing:
     memory: int = 10
-    change: float = 0.02
+    change: float = 0.01
     """The chance, each second, of changing to a given other activity."""
-    change_alike: float = 0.005
+    change_alike: float = 0.004
     power: float = 0.6
     """Neighbouring windows overlap and err together, so each counts as less than one observation."""
 

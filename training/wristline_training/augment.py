@@ -115,7 +115,7 @@ def _players(speed: float, slow_sensors: float) -> tuple[Floats, NDArray[np.floa
     return np.array(players, np.float32), speeds
 
 
-def _interpolator(wanted: NDArray[np.float64], given: NDArray[np.float64], band: float) -> Floats:
+def _interpolator(wanted: np.ndarray, given: np.ndarray, band: float) -> Floats:
     """Lanczos weights, passing `band` of the given samples' bandwidth."""
     distance = (wanted[:, None] - given) * band
     weights = np.sinc(distance) * np.sinc(distance / 3) * (np.abs(distance) < 3)

@@ -15,7 +15,9 @@ try:
     import tensorflow as tf
     import tf2onnx
 except ModuleNotFoundError as error:
-    raise TrainingError(f"Training needs {error.name}. Run: pip install 'wristline[train]'") from error
+    raise TrainingError(
+        f"Training needs {error.name}. In wristline's checkout, run: pip install '.[train]'"
+    ) from error
 
 logging.getLogger("tf2onnx").setLevel(logging.ERROR)
 tf.get_logger().setLevel(logging.ERROR)

@@ -4,16 +4,17 @@ import hashlib
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wristline_inference.model import ActivityModel
-from wristline_ingest.recordings import open_recording
+from wristline_ingest.recordings import ReadOptions, open_recording
 from wristline_ingest.samples import Samples, Values
 from wristline_ingest.windows import WINDOW_S, cut_windows
+from wristline_training.datasets.description import DESCRIPTION_FILE
 from wristline_training.errors import TrainingError
 from wristline_training.labels import tidy_label
 
@@ -28,15 +29,22 @@ class Entry:
     path: Path
     dataset: str
     subject: str
+    first_in: str = ""
+    """The data set in which this person came first, if it is not this one."""
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    def read(self) -> Samples:
+        return open_recording(self.path, self.options).read()
 
     @property
     def person(self) -> str:
-        return f"{self.dataset}/{self.subject}"
+        return f"{self.first_in or self.dataset}/{self.subject}"
 
     @property
     def wrist(self) -> str:
         """Text before `--` in a file's name tells one person's sensors apart."""
-        return f"{self.person}/{self.path.name.partition('--')[0] if '--' in self.path.name else ''}"
+        sensor, named, _ = self.path.name.partition("--")
+        return f"{self.dataset}/{self.subject}/{sensor if named else ''}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +60,9 @@ class Clip:
     """Of the signal alone, so it knows a recording under any name and label."""
 
 
-def list_recordings(folders: Iterable[Path]) -> list[Entry]:
+def list_recordings(folders: Iterable[Path], options: ReadOptions | None = None) -> list[Entry]:
     entries = []
+    first_in: dict[str, str] = {}
     roots = list(dict.fromkeys(folder.resolve() for folder in folders))
     for root in roots:
         if not root.is_dir():
@@ -70,14 +79,18 @@ def list_recordings(folders: Iterable[Path]) -> list[Entry]:
             # Read as they lie, whole data sets would pass for people, or one person for several.
             raise TrainingError(f"{nested[0]} lies deeper than a subject's folder. {_LAYOUT}")
         name = root.name if sum(other.name == root.name for other in roots) == 1 else str(root)
-        entries += [Entry(path, name, path.parent.name) for path in paths]
+        for path in paths:
+            subject = path.parent.name
+            # Public sets number their people alike; in a user's own folders, one name is one person.
+            first = "" if (root / DESCRIPTION_FILE).exists() else first_in.setdefault(subject, name)
+            entries.append(Entry(path, name, subject, first, options or ReadOptions()))
     return entries
 
 
 def load_clips(entries: Sequence[Entry], progress: Progress = lambda _: None) -> list[Clip]:
     clips = []
     for done, entry in enumerate(entries, 1):
-        clips.append(cut_clip(entry, open_recording(entry.path).read()))
+        clips.append(cut_clip(entry, entry.read()))
         progress(done / len(entries))
     return [clip for clip in clips if len(clip.seconds)]
 
@@ -92,7 +105,7 @@ def cut_clip(entry: Entry, samples: Samples) -> Clip:
     inner = samples.times[0] + windows.seconds[:, None] + (0.1 - WINDOW_S, -0.1)
     first, last = (samples.times[starts].searchsorted(inner, side="right") - 1).T
     labels = np.where(first == last, names[first], "")
-    digest = zlib.crc32(np.ascontiguousarray(samples.values))
+    digest = zlib.crc32(np.ascontiguousarray(samples.values).data)
     return Clip(entry, windows.seconds, windows.samples, labels, digest)
 
 
@@ -117,13 +130,13 @@ def hold_out(people: Iterable[str], share: float, salt: str = "") -> set[str]:
     return held or set(ordered[:1])
 
 
-def person_digests(clips: Iterable[Clip]) -> dict[str, str]:
-    """A name for each person that says nothing of them, and survives a renaming of folders."""
+def person_digests(clips: Iterable[Clip]) -> set[str]:
+    """A checksum of one recording of each person: it says nothing of them, and survives a renaming."""
     people = grouped(clips, lambda entry: entry.person)
-    return {person: f"{min(clip.digest for clip in own):08x}" for person, own in people.items()}
+    return {f"{min(clip.digest for clip in own):08x}" for own in people.values()}
 
 
 def people_seen(model: ActivityModel, clips: Iterable[Clip]) -> list[str]:
     """Those of the clips' people that the model is known to have been trained on."""
     taught = set(model.file.metadata.people)
-    return [person for person, digest in person_digests(clips).items() if digest in taught]
+    return sorted({clip.entry.person for clip in clips if f"{clip.digest:08x}" in taught})

@@ -11,14 +11,14 @@ from wristline_inference.model import RATE_HZ, WINDOW, Floats
 from wristline_inference.mounting import gravity_of, tilt_weights, unit
 from wristline_training.augment import CROP, Augmentation, augmented
 from wristline_training.corpus import Clip, grouped
-from wristline_training.labels import STAIRS, allowed_classes, alternatives
+from wristline_training.errors import TrainingError
+from wristline_training.labels import ARM_DOWN, STAIRS, allowed_classes, alternatives
 
-_ARM_DOWN = {"walk", *STAIRS}
 _AT_REST = {"stand", "sit"}
 _HANGING_COS = np.cos(np.radians(35))
 _WOBBLE_RAD = 0.15
 _WRONG_MOUNTINGS = 0.04  # as in the seconds after a sensor is put on differently
-_SHARES = {"walk": 2.5, "stairs": 2.0, "other": 1.5}  # of the batches, where any other class has 1
+_SHARES = {"walk": 1.7, "stairs": 2.0, "other": 1.8}  # of the batches, where any other class has 1
 _MARGIN = (CROP - WINDOW) // 2
 
 
@@ -40,18 +40,21 @@ class Examples:
         for wrist in grouped(clips, lambda entry: entry.wrist).values():
             direction = _hanging_direction(wrist)
             for clip in wrist:
-                for label, signal in _stretches(clip):
+                for label, signal in stretches(clip):
                     if set(alternatives(label)) & set(classes):
                         signals.append(np.pad(signal, ((_MARGIN, _MARGIN), (0, 0)), mode="reflect"))
                         labels.append(label)
                         datasets.append(clip.entry.dataset)
                         hanging.append(direction)
+        if not signals:
+            people = ", ".join(sorted({clip.entry.person for clip in clips}))
+            raise TrainingError(f"No label of {people} names one of the classes. Choose another --hold-out.")
         lengths = np.array([len(signal) for signal in signals])
         self._crops = sliding_window_view(np.concatenate(signals), (CROP, 6))[:, 0]
         self._starts, self._positions = lengths.cumsum() - lengths, lengths - CROP + 1
         self._hanging = np.array(hanging)
         self._allowed = allowed_classes(labels, classes).astype(np.float32)
-        self._arm_down = np.array([set(alternatives(label)) <= _ARM_DOWN for label in labels])
+        self._arm_down = np.array([set(alternatives(label)) <= ARM_DOWN for label in labels])
         self._at_rest = np.array([label in _AT_REST for label in labels])
         self._other = np.array([name == "other" for name in classes], np.float32)
 
@@ -96,7 +99,7 @@ class Examples:
         return Batch(samples, self._allowed[rows], tilt.astype("f"), hangs[:, None].astype("f"))
 
 
-def _stretches(clip: Clip) -> Iterator[tuple[str, Floats]]:
+def stretches(clip: Clip) -> Iterator[tuple[str, Floats]]:
     """The signal of each unbroken run of windows that share a label."""
     breaks = (np.diff(clip.seconds) != 1) | (clip.labels[1:] != clip.labels[:-1])
     for rows in np.split(np.arange(len(clip.seconds)), breaks.nonzero()[0] + 1):
@@ -110,7 +113,7 @@ def _hanging_direction(wrist: Sequence[Clip]) -> Rows:
     for clip in wrist:
         for label in sorted(set(clip.labels)):
             names = set(alternatives(label))
-            if names and names <= {"stand", *_ARM_DOWN}:
+            if names and names <= {"stand", *ARM_DOWN}:
                 walks |= label != "stand"
                 # One vote a recording, so that a long walk with the hands on a rail is outvoted.
                 directions.append(unit(np.median(gravity_of(clip.samples[clip.labels == label]), axis=0)))

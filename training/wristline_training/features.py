@@ -1,7 +1,9 @@
 """The default network's inputs: the same for a window however the sensor is turned or mirrored.
 
 Each window is rewritten in a frame of its own: up, the main direction of its horizontal movement, and
-across that. These operations become part of the ONNX graph, which takes plain SI samples.
+across that. These operations become part of the ONNX graph, which takes plain SI samples. They work on
+(n, axes, time), since ONNX Runtime is slow along a last axis of 3, and on many channels at once, since
+with one wrist the number of nodes is the cost.
 """
 
 from typing import Any
@@ -13,93 +15,82 @@ from wristline_ingest.samples import G
 from wristline_training.backend import tf
 
 Tensor = Any
-Vector = list[Tensor]  # three tensors, since ONNX Runtime is slow along an axis of length 3
-
-CHANNELS = 16
 
 _EYE = np.eye(WINDOW, dtype=np.float32)
 _MEAN = np.full((WINDOW, 1), 1 / WINDOW, np.float32)
+_CENTRE = _EYE - 1 / WINDOW
 _CHANGE = np.diff(_EYE, axis=1, prepend=_EYE[:, :1])
-_SUM = (_EYE.cumsum(axis=1) - _EYE / 2) / RATE_HZ
-_INTEGRAL = _SUM - _SUM @ _MEAN  # from the window's mean attitude, where small angles hold best
+_INTEGRAL = (_EYE.cumsum(axis=1) - _EYE / 2) / RATE_HZ @ _CENTRE
+_AT_REST = np.array([1, 1, 1, *[0] * 10], np.float32)[:, None]
+_SIZES = np.array([*[4] * 7, *[1] * 4, 40, 40], np.float32)[:, None]
 
 
 def invariant_channels(samples: Tensor) -> Tensor:
-    """(n, WINDOW, 6) samples to (n, WINDOW, CHANNELS), each of a size near 1."""
-    axes = tf.unstack(tf.transpose(samples, (2, 0, 1)))
-    accel, gyro = [axis * (1 / G) for axis in axes[:3]], axes[3:]
+    """(n, WINDOW, 6) samples to (n, WINDOW, 18), each channel of a size near 1."""
+    accel, gyro = tf.split(tf.transpose(samples, (0, 2, 1)), 2, axis=1)
+    accel /= G
 
-    mean = [axis @ _MEAN for axis in accel]
-    up = _unit(mean)
-    vertical = _dot(accel, up)
-    flat = [a - vertical * u for a, u in zip(accel, up, strict=True)]
-    flat_power = _dot(flat, flat)
+    up = _unit(accel @ _MEAN)
+    vertical = _dot(up, accel)
+    flat = accel - up * vertical
+    flat_size = _length(flat)
     # The third moment gives the direction a sign, and a round of power iteration turns it to the main axis.
-    forward = _mean_direction(flat, _dot(flat, _mean_direction(flat, flat_power)))
-    along = _dot(flat, forward)
+    forward = _unit(_weighted(flat, _dot(_unit(_weighted(flat, flat_size * flat_size)), flat)))
     side = _cross(up, forward)
-    across = _dot(flat, side)
+    across = _dot(side, flat)
     # A mirror flips this sign along with `side` and the gyroscope, which are pseudo-vectors.
-    hand = tf.sign((across * vertical) @ _MEAN)
+    hand = tf.sign(_weighted(across, vertical))
+    horizontal = tf.concat([_dot(forward, flat), across * hand], axis=1)
+    turning = tf.matmul(tf.concat([up * hand, forward * hand, side], axis=2), gyro, transpose_a=True)
 
-    size = _length(accel)
-    bounce = size - size @ _MEAN
     steadied = _turn_back(accel, gyro)
-    true_vertical = _dot(steadied, _unit([axis @ _MEAN for axis in steadied]))
-    true_flat = tf.sqrt(tf.nn.relu(size * size - true_vertical * true_vertical) + 1e-3)
-    jerk = _length([axis @ _CHANGE for axis in accel])
+    true_up = _unit(steadied @ _MEAN)
+    true_vertical = _dot(true_up, steadied)
+    true_flat = _length(steadied - true_up * true_vertical)
+    upward = tf.concat([_length(accel), true_vertical], axis=1)
+    speeds = upward @ (_CENTRE @ _INTEGRAL)
 
-    moving = [size - 1, vertical - 1, along, across * hand, tf.sqrt(flat_power + 1e-6)]
-    moving += [true_vertical - 1, true_flat]
-    turning = [_dot(gyro, up) * hand, _dot(gyro, forward) * hand, _dot(gyro, side), _length(gyro)]
+    sized = [upward, vertical, horizontal, flat_size, true_flat, turning, _length(gyro), speeds]
+    sized = (tf.concat(sized, axis=1) - _AT_REST) * _SIZES
+    shapes = tf.concat([upward @ _CENTRE, horizontal], axis=1)
     channels = [
-        *(_squash(each * 4) for each in moving),
-        *(_squash(each) for each in turning),
-        tf.math.log(jerk + 0.01) * 0.7 + 2,
+        # Linear near zero and a square root far out, so that one knock cannot drown a window.
+        sized / tf.sqrt(tf.abs(sized) + 0.25),
         # Shapes apart from their sizes, so that gentle and brisk gaits look alike.
-        *(
-            _standardised(each)
-            for each in (bounce, along, across * hand, true_vertical - true_vertical @ _MEAN)
-        ),
+        shapes / tf.sqrt((shapes * shapes) @ _MEAN + 0.02**2),
+        tf.math.log(_length(accel @ _CHANGE) + 0.01) * 0.7 + 2,
     ]
-    return tf.transpose(tf.stack(channels, axis=1), (0, 2, 1))
+    return tf.transpose(tf.concat(channels, axis=1), (0, 2, 1))
 
 
-def _turn_back(accel: Vector, gyro: Vector) -> Vector:
-    """Undo the wrist's turning within the window (Rodrigues' formula), which is exact for a swing."""
-    turn = [axis @ _INTEGRAL for axis in gyro]
-    angle = _length(turn)
-    once = _cross(turn, accel)
-    twice = _cross(turn, once)
-    first, second = tf.sin(angle) / angle, 2 * tf.square(tf.sin(angle * 0.5) / angle)
-    return [a + first * b + second * c for a, b, c in zip(accel, once, twice, strict=True)]
+def _turn_back(accel: Tensor, gyro: Tensor) -> Tensor:
+    """Undo the wrist's turning from its mean attitude (Rodrigues' formula), which is exact for a swing."""
+    turn = gyro @ _INTEGRAL
+    angle = _length(turn) + 1e-9
+    axis = turn / angle
+    about = axis * tf.reduce_sum(axis * accel, axis=1, keepdims=True)
+    return about + tf.cos(angle) * (accel - about) + tf.sin(angle) * _cross(axis, accel)
 
 
-def _squash(x: Tensor) -> Tensor:
-    """Linear near zero and a square root far out, so that one knock cannot drown a window."""
-    return x / tf.sqrt(tf.abs(x) + 0.25)
+def _weighted(signals: Tensor, weights: Tensor) -> Tensor:
+    """The sum over time."""
+    return tf.reduce_sum(signals * weights, axis=2, keepdims=True)
 
 
-def _standardised(x: Tensor) -> Tensor:
-    return x * tf.math.rsqrt((x * x) @ _MEAN + 0.02**2)
+def _dot(direction: Tensor, signals: Tensor) -> Tensor:
+    return tf.matmul(tf.reshape(direction, (-1, 1, 3)), signals)
 
 
-def _mean_direction(vector: Vector, weight: Tensor) -> Vector:
-    return _unit([(axis * weight) @ _MEAN for axis in vector])
+def _cross(a: Tensor, b: Tensor) -> Tensor:
+    def rolled(vector: Tensor) -> Tensor:
+        return tf.gather(vector, [1, 2, 0], axis=1)
+
+    return rolled(a * rolled(b) - rolled(a) * b)
 
 
-def _dot(a: Vector, b: Vector) -> Tensor:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+def _length(vector: Tensor) -> Tensor:
+    return tf.sqrt(tf.reduce_sum(vector * vector, axis=1, keepdims=True))
 
 
-def _cross(a: Vector, b: Vector) -> Vector:
-    return [a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)]
-
-
-def _length(vector: Vector) -> Tensor:
-    return tf.sqrt(_dot(vector, vector) + 1e-8)
-
-
-def _unit(vector: Vector) -> Vector:
-    inverse = tf.math.rsqrt(_dot(vector, vector) + 1e-24)
-    return [axis * inverse for axis in vector]
+def _unit(vector: Tensor) -> Tensor:
+    return vector / (_length(vector) + 1e-12)

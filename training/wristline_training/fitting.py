@@ -15,11 +15,11 @@ from wristline_training.corpus import Progress
 from wristline_training.errors import TrainingError
 from wristline_training.examples import Batch, Examples
 from wristline_training.labels import class_levels
-from wristline_training.recipe import BATCH, Recipe
+from wristline_training.recipe import Recipe
 
 MEASURES = ("activity_loss", "energy_loss", "activity_accuracy", "energy_accuracy")
 
-_EPOCH_STEPS = (40, 1000)  # an epoch of ours is the data's size, within these bounds
+_EPOCH_STEPS = (20, 500)  # an epoch of ours is the data's size, within these bounds
 _HELD_OUT_WINDOWS = 8192
 _LABEL_NOISE = 0.02  # public labels cover pauses and landings too, which must not be learnt by heart
 
@@ -51,7 +51,9 @@ def fit(
     """Train `network` in place, and leave it with the weights of its best epoch."""
     plain = training.plain() if recipe.published else None
     steps = (
-        -(-len(plain.samples) // BATCH) if plain else int(np.clip(training.windows // BATCH, *_EPOCH_STEPS))
+        -(-len(plain.samples) // recipe.batch)
+        if plain
+        else int(np.clip(training.windows // recipe.batch, *_EPOCH_STEPS))
     )
     checks = held_out.plain() if plain else held_out.draw(_HELD_OUT_WINDOWS, np.random.default_rng(0))
     optimizer = _optimizer(recipe, steps * recipe.epochs)
@@ -64,7 +66,7 @@ def fit(
         if epoch - state.best_epoch > recipe.patience:
             break
         rng = np.random.default_rng([recipe.seed, epoch])
-        batches = _shuffled(plain, rng) if plain else _drawn(training, steps, rng)
+        batches = _shuffled(plain, recipe.batch, rng) if plain else _drawn(training, recipe.batch, rng)
         sums = np.zeros(len(MEASURES))
         for step in range(steps):
             started = time.process_time()
@@ -73,7 +75,7 @@ def fit(
             sums += train_step(*batch).numpy()
             state.step_s += time.process_time() - started
             progress((epoch + (step + 1) / steps) / recipe.epochs)
-        parts = list(_shuffled(checks, rng))
+        parts = list(_shuffled(checks, recipe.batch, rng))
         checked = np.average([check_step(*part) for part in parts], 0, [len(part.samples) for part in parts])
         names = (*MEASURES, *(f"held_out_{name}" for name in MEASURES))
         state.curves.append(dict(zip(names, map(float, (*sums / steps, *checked)), strict=True)))
@@ -90,15 +92,15 @@ def _merit(row: dict[str, float], recipe: Recipe) -> float:
     return activity * row["held_out_activity_accuracy"] + energy * row["held_out_energy_accuracy"]
 
 
-def _drawn(examples: Examples, steps: int, rng: np.random.Generator) -> Iterator[Batch]:
-    for _ in range(steps):
-        yield examples.draw(BATCH, rng, Augmentation())
+def _drawn(examples: Examples, size: int, rng: np.random.Generator) -> Iterator[Batch]:
+    while True:
+        yield examples.draw(size, rng, Augmentation())
 
 
-def _shuffled(everything: Batch, rng: np.random.Generator) -> Iterator[Batch]:
+def _shuffled(everything: Batch, size: int, rng: np.random.Generator) -> Iterator[Batch]:
     order = rng.permutation(len(everything.samples))
-    for at in range(0, len(order), BATCH):
-        yield Batch(*(part[order[at : at + BATCH]] for part in everything))
+    for at in range(0, len(order), size):
+        yield Batch(*(part[order[at : at + size]] for part in everything))
 
 
 def _optimizer(recipe: Recipe, steps: int) -> Any:
@@ -107,7 +109,13 @@ def _optimizer(recipe: Recipe, steps: int) -> Any:
         return keras.optimizers.Adam(schedules.PiecewiseConstantDecay([steps // 2], [rate, rate * 0.1]))
     warm_up = steps // 30
     schedule = schedules.CosineDecay(rate / 10, steps - warm_up, warmup_target=rate, warmup_steps=warm_up)
-    return keras.optimizers.AdamW(schedule, weight_decay=0.05)
+    return keras.optimizers.Muon(
+        schedule,
+        weight_decay=0.05,
+        adam_weight_decay=0.01,
+        ns_steps=4,
+        exclude_layers=["activity", "by_tilt"],
+    )
 
 
 def _steps(network: Any, optimizer: Any, classes: tuple[str, ...], recipe: Recipe, like: Batch) -> Any:
@@ -118,7 +126,9 @@ def _steps(network: Any, optimizer: Any, classes: tuple[str, ...], recipe: Recip
         """Cross-entropy of the summed probability of the allowed answers, and accuracy."""
         chance = tf.reduce_sum(tf.nn.softmax(logits) * allowed, axis=1)
         right = tf.gather(allowed, tf.argmax(logits, axis=1), batch_dims=1)
-        return -tf.reduce_mean(tf.math.log(chance * (1 - noise) + noise / 7 + 1e-9)), tf.reduce_mean(right)
+        return -tf.reduce_mean(
+            tf.math.log(chance * (1 - noise) + noise / len(classes) + 1e-9)
+        ), tf.reduce_mean(right)
 
     def measure(samples: Any, allowed: Any, tilt: Any, hangs: Any, training: bool) -> tuple[Any, Any]:
         activity, energy, by_tilt, hangs_logit = network(samples, training=training)

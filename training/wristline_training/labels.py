@@ -9,6 +9,8 @@ from wristline_inference.activities import FIXED_LEVELS
 from wristline_inference.model import LEVELS
 
 STAIRS = ("upstairs", "downstairs")
+ARM_DOWN = {"walk", *STAIRS}
+"""The activities in which an arm mostly hangs."""
 
 
 def tidy_label(label: str) -> str:

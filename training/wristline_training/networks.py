@@ -7,6 +7,7 @@ import numpy as np
 from wristline_inference.model import LEVELS, TILTS, WINDOW, ActivityMetadata
 from wristline_training.backend import keras, tf
 from wristline_training.features import Tensor, invariant_channels
+from wristline_training.labels import ARM_DOWN
 from wristline_training.recipe import DEFAULT_ARCH
 
 layers = keras.layers
@@ -26,14 +27,38 @@ def build_network(metadata: ActivityMetadata, *, unroll: bool = False) -> Any:
 def _ours(samples: Tensor, metadata: ActivityMetadata, unroll: bool) -> list[Tensor]:
     count = len(metadata.classes)
     x = layers.Lambda(invariant_channels)(samples)
-    x = layers.Conv1D(48, 4, strides=2, activation="relu")(x)
-    x = layers.Conv1D(64, 4, strides=2, activation="relu")(x)
+    x = _convolution(x, 64, span=6, stride=2)
+    x = _convolution(x, 96, span=4, stride=2)
+    for _ in range(2):
+        x = layers.Add()([x, _convolution(layers.ZeroPadding1D()(x), 96, span=3, stride=1)])
     x = layers.Bidirectional(layers.LSTM(metadata.cells, return_sequences=True, unroll=unroll))(x)
-    shared = layers.Dropout(0.2)(layers.GlobalAveragePooling1D()(x))
+    shared = layers.Dropout(0.1)(layers.GlobalAveragePooling1D()(x))
     hidden = layers.Dense(64, activation="relu")(shared)
     activity = layers.Dense(count, name="activity")(hidden)
     by_tilt = layers.Dense(TILTS * count, kernel_initializer="zeros", name="by_tilt")(hidden)
-    return [activity, _energy_head(shared), layers.Reshape((TILTS, count))(by_tilt), layers.Dense(1)(hidden)]
+    return [activity, _energy_head(shared), _tied(by_tilt, metadata.classes), layers.Dense(1)(hidden)]
+
+
+def _convolution(x: Tensor, filters: int, span: int, stride: int) -> Tensor:
+    """As a dense layer on patches, since Muon takes only matrices."""
+    length, channels = x.shape[1:]
+    steps = (length - span) // stride + 1
+
+    def patches(signal: Tensor) -> Tensor:
+        hops = tf.reshape(signal[:, : length - length % stride], (-1, length // stride, stride * channels))
+        return tf.concat([hops[:, at : at + steps] for at in range(span // stride)], axis=2)
+
+    x = layers.Dense(filters, use_bias=False)(layers.Lambda(patches)(x))
+    return layers.ReLU()(layers.BatchNormalization(momentum=0.95)(x))
+
+
+def _tied(by_tilt: Tensor, classes: tuple[str, ...]) -> Tensor:
+    """The forearm's angle gets no say between walking and stairs: there it only tells data sets apart."""
+    tie = np.eye(len(classes), dtype=np.float32)
+    gaits = [index for index, name in enumerate(classes) if name in ARM_DOWN]
+    tie[np.ix_(gaits, gaits)] = 1 / max(len(gaits), 1)
+    tied = layers.Lambda(lambda x: tf.reshape(tf.reshape(x, (-1, len(tie))) @ tie, (-1, TILTS, len(tie))))
+    return tied(by_tilt)
 
 
 def _published(samples: Tensor, metadata: ActivityMetadata, unroll: bool) -> list[Tensor]:

@@ -9,7 +9,6 @@ ARCHS = {
     "lstm": "the paper's multi-task LSTM",
     "cnn": "the paper's multi-task CNN",
 }
-BATCH = 128
 FINE_TUNING = 0.1
 """The share of the learning rate that is used when going on from a trained model."""
 
@@ -18,9 +17,10 @@ FINE_TUNING = 0.1
 class Recipe:
     arch: str = DEFAULT_ARCH
     cells: int = 48
-    epochs: int = 30
-    learning_rate: float = 0.004
-    patience: int = 12
+    epochs: int = 25
+    batch: int = 256
+    learning_rate: float = 0.008
+    patience: int = 15
     """Epochs without a better score on the held-out people before training stops."""
     seed: int = 0
     task_weights: tuple[float, float] = (1.0, 0.3)
@@ -35,4 +35,4 @@ class Recipe:
 def recipe_for(arch: str) -> Recipe:
     if arch == DEFAULT_ARCH:
         return Recipe()
-    return Recipe(arch, epochs=100, learning_rate=0.001, patience=100, task_weights=(1.0, 1.0))
+    return Recipe(arch, epochs=100, batch=128, learning_rate=0.001, patience=100, task_weights=(1.0, 1.0))

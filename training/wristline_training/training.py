@@ -50,7 +50,7 @@ def train(
     checking = [clip for clip in clips if clip.entry.person in held]
     examples, checks = Examples(taught, classes), Examples(checking, classes)
     mean, scale = _normalisation(examples, recipe, start)
-    people = {*person_digests(taught).values(), *(start.file.metadata.people if start else ())}
+    people = {*person_digests(taught), *(start.file.metadata.people if start else ())}
     metadata = ActivityMetadata(
         id="draft",
         classes=classes,
@@ -125,3 +125,7 @@ def _inherit(network: Any, start: ActivityModel) -> None:
         raise TrainingError(
             f"The weights in {start.file.path} do not fit this version's network. Train without --from."
         ) from error
+    # A few people's statistics would spoil what the network knows of everybody else.
+    for layer in network.layers:
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.trainable = False

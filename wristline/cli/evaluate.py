@@ -4,6 +4,7 @@ from pathlib import Path
 
 from wristline.cli import train_histogram
 from wristline.cli.progress import progress_bar
+from wristline.cli.reading import add_reading_arguments, read_options
 
 EXAMPLES = """\
 Each DIR holds labelled recordings as DIR/<subject>/<name>.csv.
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", type=Path, metavar="FILE", help="(default: the shipped model)")
     parser.add_argument("--detail", action="store_true", help="score a detail model instead")
     parser.add_argument("--json", action="store_true", help="print JSON, with the confusion matrix too")
+    add_reading_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -37,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
 
     model = ActivityModel.load(args.model)
     with progress_bar("Reading") as progress:
-        clips = load_clips(list_recordings(args.dirs), progress)
+        clips = load_clips(list_recordings(args.dirs, read_options(args)), progress)
     check_known(clips, model.classes)
     with progress_bar("Classifying") as progress:
         summary = play(model, clips, progress).summary()

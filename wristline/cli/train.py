@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from wristline.cli import train_histogram
 from wristline.cli.numbers import between
 from wristline.cli.progress import progress_bar
+from wristline.cli.reading import add_reading_arguments, read_options
 from wristline.errors import WristlineError
 from wristline_training.recipe import ARCHS, DEFAULT_ARCH, FINE_TUNING, Recipe, recipe_for
 
@@ -47,12 +48,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SUBJECT",
         help="check on this person (default: 15%%)",
     )
-    add("--epochs", type=between(1, 10_000), metavar="N", help="at most (default: 30; the paper's, 100)")
+    add("--epochs", type=between(1, 10_000), metavar="N", help="at most (default: 25; the paper's, 100)")
     add("--cells", type=between(4, 512), metavar="N", help="LSTM cells each way (default: 48)")
     add("--seed", type=between(0, 2**32 - 1), default=0, metavar="N", help="(default: 0)")
     add("--id", metavar="ID", help="the model's name in messages (default: the file's name and a digest)")
     add("--resume", action="store_true", help="go on from the checkpoint of an interrupted run")
     train_histogram.add_arguments(parser)
+    add_reading_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -70,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
         start = ActivityModel.load(None if args.start == SHIPPED else Path(args.start))
     recipe = _recipe(args, start)
     with progress_bar("Reading") as progress:
-        clips = load_clips(list_recordings(args.dirs), progress)
+        clips = load_clips(list_recordings(args.dirs, read_options(args)), progress)
     held = checks.split_people(clips, args.hold_out)
     checks.check_no_copies(clips, held)
     classes = checks.choose_classes(clips, held, start.classes if start else (), {*map(tidy_label, args.own)})
