@@ -6,6 +6,7 @@ import logging
 
 from wristline.cli.numbers import between
 from wristline.cli.progress import progress_bar
+from wristline.cli.reading import read_options
 from wristline.errors import WristlineError
 from wristline_training.histogram.recipe import ARCHS as ARCHS
 from wristline_training.histogram.recipe import parse_theta, speed_up_convolutions
@@ -83,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
     check_destination(args.out, args.id)
     given = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}
     recipe = dataclasses.replace(ARCHS[args.arch], seed=args.seed, **given)
-    asked, entries = _classes(args.classes or []), list_recordings(args.dirs)
+    asked, entries = _classes(args.classes or []), list_recordings(args.dirs, read_options(args))
     with progress_bar("Reading") as progress:
         plan = make_plan(load_bouts(entries, progress), recipe.window_s, asked, args.hold_out)
     log.info("Training %s", ", ".join(sorted(set(plan.activities.values()))))
@@ -110,7 +111,7 @@ def evaluate(args: argparse.Namespace) -> int:
 
     model = DetailModel.load(args.model)
     with progress_bar("Reading") as progress:
-        summary = score(model, load_bouts(list_recordings(args.dirs), progress))
+        summary = score(model, load_bouts(list_recordings(args.dirs, read_options(args)), progress))
     if seen := summary["trained_on"]:
         log.warning(
             "%s was trained on %d of these people, so strangers will score lower", model.id, len(seen)

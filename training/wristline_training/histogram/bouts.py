@@ -10,7 +10,6 @@ import numpy as np
 from wristline_inference.history import Rows
 from wristline_inference.model import Floats
 from wristline_inference.mounting import unit
-from wristline_ingest.recordings import open_recording
 from wristline_ingest.windows import resampled_runs
 from wristline_training.corpus import Entry, Progress
 from wristline_training.datasets.description import DESCRIPTION_FILE
@@ -38,7 +37,7 @@ def load_bouts(entries: Sequence[Entry], progress: Progress = lambda _: None) ->
 
 
 def _stretches(entry: Entry) -> Iterator[tuple[str, Floats]]:
-    for run in resampled_runs(open_recording(entry.path).read()):
+    for run in resampled_runs(entry.read()):
         if run.labels is None:
             raise TrainingError(f"{entry.path} has no label column. Add one, or move the file elsewhere.")
         starts = (run.labels[1:] != run.labels[:-1]).nonzero()[0] + 1
