@@ -45,6 +45,11 @@ class DeviceClock:
         self.problem: str | None = None
         self._offset_s = self._last_s = math.nan
         self._counted, self._counted_s = 0, 0.0
+        self._excused_s = 0.0
+
+    def excuse(self, stall_s: float) -> None:
+        """The host did not read for this long, so what comes next may be that old."""
+        self._excused_s += stall_s
 
     def place(self, arrival: Arrival) -> Placed | None:
         device_s, values = arrival.device_s, arrival.values
@@ -58,7 +63,13 @@ class DeviceClock:
         first_s, last_s = float(device_s[0]), float(device_s[-1])
         error_s = arrival.at - last_s - self._offset_s
         elapsed_s = last_s - self._last_s
-        if first_s >= self._last_s and elapsed_s > 0 and self._EARLIEST_S < error_s < self._LATEST_S:
+        if (
+            first_s >= self._last_s
+            and elapsed_s > 0
+            and self._EARLIEST_S < error_s < self._LATEST_S + self._excused_s
+        ):
+            self._excused_s = min(self._excused_s, error_s) if error_s > GAP_S else 0.0
+            error_s -= self._excused_s
             wanted_s = error_s if error_s < 0 else error_s * min(1, self._RISE_PER_S * elapsed_s)
             drift = max(-self._MOST_DRIFT, min(self._MOST_DRIFT, wanted_s / elapsed_s))
             times = device_s * (1 + drift) + (self._offset_s - drift * self._last_s)
@@ -99,7 +110,11 @@ class CountClock:
         self._line: _Line | None = None
         self._count = 0
         self._last_s = self._last_arrival_s = -math.inf
-        self._doubt_first = False
+        self._doubt_first = self._stalled = False
+
+    def excuse(self, stall_s: float) -> None:
+        """The host did not read for a while. If samples were lost meanwhile, the rest cannot be dated."""
+        self._stalled = True
 
     @property
     def settled(self) -> bool:
@@ -143,7 +158,7 @@ class CountClock:
                     held.clear()
                     return None
                 self._line, self._count, self._last_s = line, counts[-1], line.at(0)
-                if self._doubt_first:
+                if self._doubt_first or self._stalled:
                     self._last_s = line.at(len(held.pop(0).values))
                 return self._release(line, line.slope)
             del held[0]
@@ -151,7 +166,7 @@ class CountClock:
         return None
 
     def _release(self, line: "_Line", step_s: float) -> Placed:
-        held, self._held = self._held, []
+        held, self._held, self._stalled = self._held, [], False
         values = held[0].values if len(held) == 1 else np.concatenate([arrival.values for arrival in held])
         times = np.arange(1.0, len(values) + 1) * step_s + self._last_s
         self._last_s += len(values) * step_s

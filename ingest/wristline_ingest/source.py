@@ -1,5 +1,6 @@
 """A wrist as the gateway's loop sees it: something that hands over timed samples in SI units."""
 
+import math
 from typing import Protocol
 
 from wristline_ingest.clock import CountClock, DeviceClock, Placed
@@ -8,6 +9,7 @@ from wristline_ingest.samples import Samples
 from wristline_ingest.units import UnitFinder
 
 _SETTLING_POLL_S = 0.2
+_STALL_S = 2.0
 _PLAUSIBLE_UNIX_S = (946_684_800, 4_102_444_800)  # the years 2000 to 2100
 
 
@@ -47,7 +49,7 @@ class LiveSource:
         self.health = link.health
         self.zero_unix = 0.0 if link.utc_clock else None
         self._link, self._given_units = link, (accel_unit, gyro_unit)
-        self._connection = -1
+        self._connection, self._read_at = -1, math.inf
         self._clock: CountClock | DeviceClock = DeviceClock()
         self._units: UnitFinder | None = None
 
@@ -65,6 +67,9 @@ class LiveSource:
         return self._clock.rate_hz
 
     def read(self, now: float) -> Samples | None:
+        if now - self._read_at > _STALL_S:
+            self._clock.excuse(now - self._read_at)
+        self._read_at = now
         arrival = self._link.poll(now)
         if arrival is None:
             return None

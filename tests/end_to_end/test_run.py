@@ -235,3 +235,14 @@ def test_a_replay_can_come_from_a_pipe_and_be_stopped_while_it_waits(mosquitto, 
     pipe.write_bytes(recording.read_bytes())
     assert gateway.wait() == 0
     assert len(recorded_seconds(heard.wait("/minute", 3))) == 149
+
+
+def test_fast_replays_without_a_clock_follow_each_other_and_report_damage(mosquitto, wristline_cli, tmp_path):
+    heard, path = mosquitto.listen(), tmp_path / "walk.csv"
+    write_recording(path, simulated_walk(100))
+    path.write_text(path.read_text() + "100.0,9.")
+    for _ in range(2):
+        run = wristline_cli("run", "--replay", f"w={path}", "--speed", "max", "--broker", mosquitto.url)
+        assert "damaged" in run.stderr
+    heard.wait("/status", 4)
+    assert len(set(recorded_seconds(heard.messages("/minute")))) == 2 * 99

@@ -6,7 +6,7 @@ from wristline_ingest.links.base import Arrival
 from wristline_ingest.windows import GAP_S
 
 
-def place(clock, true_s, arrives_s=None, device_s=None, exact_arrivals=False):
+def place(clock, true_s, arrives_s=None, device_s=None, exact_arrivals=False, stall=None):
     """Polls as the gateway does. Returns (true time, placed time) of each sample that came out."""
     arrives_s = true_s if arrives_s is None else arrives_s
     values = np.zeros((len(true_s), 6), np.float32)
@@ -14,6 +14,9 @@ def place(clock, true_s, arrives_s=None, device_s=None, exact_arrivals=False):
     now, taken, numbers, placed = 0.0, 0, [], []
     while now < arrives_s[-1] + 1:
         now = np.floor(now) + 1 if clock.settled else min(np.floor(now) + 1, now + 0.2)
+        if stall and stall[0] < now < stall[1]:
+            now = stall[1]
+            clock.excuse(stall[1] - stall[0])
         upto = arrives_s.searchsorted(now, "right")
         if upto > taken:
             at = arrives_s[upto - 1] if exact_arrivals else now
@@ -61,6 +64,17 @@ def test_lost_samples_become_a_gap_in_the_right_place(start_s, length_s):
     assert len(kept) > len(true_s) - 50
     assert np.abs(placed - kept).max() < 0.3
     assert (np.diff(placed) > GAP_S).tolist() == (np.diff(kept) > GAP_S).tolist()
+
+
+@pytest.mark.parametrize("clocked", [True, False])
+@pytest.mark.parametrize("buffered_s", [4, 30])
+def test_what_waited_through_a_stall_of_the_host_is_never_dated_late(clocked, buffered_s):
+    clock, true_s = DeviceClock() if clocked else CountClock(), np.arange(0, 60.01, 0.04)
+    true_s = true_s[(true_s <= 10 + buffered_s) | (true_s > 40)]
+    arrives_s = np.where((true_s > 10) & (true_s <= 40), 39.99, true_s)
+    kept, placed = place(clock, true_s, arrives_s, true_s + 500 if clocked else None, stall=(10, 40))
+    assert np.abs(placed - kept).max() < 0.2
+    assert len(kept) >= len(true_s) - (100 if not clocked and buffered_s == 4 else 0) - 1
 
 
 def test_a_change_of_rate_is_learnt_again():

@@ -47,6 +47,9 @@ def test_version(wristline_cli):
         ("run --ble w=not-an-address --check", "wrist w"),
         ("run --push w=phone --check", "WRISTLINE_PUSH_TOKEN"),
         ("run --replay w=walk.csv --http 0.0.0.0:8080 --check", "TOKEN"),
+        ("run --brokr mqtt://u:secret@host", "mqtt://...@host"),
+        ("run --serial a=COM3 --replay b=-", "replay a file"),
+        ("run --serial a=COM3 --state-dir walk.csv --check", "not a folder"),
         ("demo --wearers 0", "--wearers"),
     ],
 )

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -32,6 +33,7 @@ COMMANDS = {
     "report": "total each wearer's workload",
     "wearer": "export or erase one wearer's data",
 }
+RUN_UNTIL_STOPPED = ("demo", "run", "watch", "collect")
 
 EXAMPLES = """\
 examples:
@@ -44,6 +46,7 @@ examples:
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        message = re.sub(r"//\S*@", "//...@", message)  # a misplaced URL may hold a password
         self.exit(2, f"{self.prog}: {message}. See '{self.prog} --help'.\n")
 
 
@@ -78,13 +81,20 @@ def build_parser(chosen: str | None) -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _run(argv)
+    except KeyboardInterrupt:
+        return 0 if argv and argv[0] in RUN_UNTIL_STOPPED else 1
+
+
+def _run(argv: Sequence[str]) -> int:
     args = build_parser(argv[0] if argv else None).parse_args(argv)
     # Our matrices are small: a BLAS thread pool would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(levelname)s %(message)s")
     for package in ("wristline", "wristline_ingest", "wristline_inference", "wristline_training"):
         logging.getLogger(package).setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code: int = args.run(args)
         sys.stdout.flush()
@@ -98,6 +108,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         print(f"wristline {argv[0]}: {error}", file=sys.stderr)
         return 2 if error.filename else 1
-    except KeyboardInterrupt:
-        return 1
     return code

@@ -1,4 +1,5 @@
 import argparse
+import signal
 
 from wristline.cli.classify import add_model_arguments
 from wristline.cli.reading import add_reading_arguments
@@ -31,6 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the config is about to be read anyway
     from wristline.gateway.daemon import check, serve
 
     if args.check:

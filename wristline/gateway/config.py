@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import difflib
+import logging
 import os
 import re
 import socket
@@ -19,6 +20,8 @@ from msgspec import Meta
 from wristline.errors import WristlineError
 from wristline.messages import check_id
 from wristline.settings import BrokerSettings, broker_settings, from_environment
+
+log = logging.getLogger(__name__)
 
 MAX_CONFIG_BYTES = 4 * 2**20
 MAX_WRISTS = 10_000
@@ -46,6 +49,10 @@ class GatewaySettings:
     detail: bool = False
     detail_model: str | None = None
     max_outbox_mb: Annotated[int, Meta(ge=1, le=10**6)] = 2048
+
+    def __post_init__(self) -> None:
+        # No shell expands the ~ in a service's environment file.
+        object.__setattr__(self, "state_dir", os.path.expanduser(self.state_dir))  # noqa: PTH111 (never raises)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,6 +127,7 @@ def load_config(args: argparse.Namespace) -> Config:
     """`args` holds the flags of `cli.sources`, and may hold those of `wristline run`."""
     path = args.config or os.environ.get("WRISTLINE_CONFIG")
     tables = _read(Path(path)) if path else {}
+    _warn_of_misspelt_variables()
     flags = vars(args)
     overrides = {
         "gateway": {
@@ -147,6 +155,7 @@ def load_config(args: argparse.Namespace) -> Config:
         config = dataclasses.replace(msgspec.convert(tables, Config, strict=False), mqtt=broker)
     except msgspec.ValidationError as error:
         problem, _, where = str(error).partition(" - at ")
+        problem = problem.replace("`bool`", "true or false")
         where = re.sub(r"\[(\d+)\]", lambda index: f" {int(index[1]) + 1}", where.strip("`$."))
         raise WristlineError(f"setting {where}: {problem}. docs/gateway.md lists the settings.") from None
     _check(config)
@@ -184,6 +193,15 @@ def _read(path: Path) -> dict[str, Any]:
     return tables
 
 
+def _warn_of_misspelt_variables() -> None:
+    known = [f"WRISTLINE_{name}_{key}".upper() for name, kind in _TABLES.items() for key in _keys(kind)]
+    for variable in os.environ.keys() - set(known):
+        if variable.startswith("WRISTLINE_") and (
+            nearest := difflib.get_close_matches(variable, known, 1, 0.88)
+        ):
+            log.warning("%s is not a setting; did you mean %s?", variable, nearest[0])
+
+
 def _keys(kind: Any) -> list[str]:
     return [key.name for key in dataclasses.fields(kind)]
 
@@ -201,6 +219,9 @@ def _refuse_unknown(path: Path, table: dict[str, Any], kind: Any, where: str) ->
 
 def _check(config: Config) -> None:
     check_id(config.gateway.id, "the gateway id")
+    state_dir = config.gateway.state_dir
+    if not state_dir.strip() or os.path.isfile(state_dir):  # noqa: PTH113 (never raises)
+        raise WristlineError(f"the state folder {state_dir!r} is not a folder: choose another --state-dir")
     if not config.wrist:
         raise WristlineError(
             "no wrists: give --serial WEARER=PORT, --ble WEARER=ADDRESS, --replay WEARER=FILE or -c FILE. "

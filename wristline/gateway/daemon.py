@@ -44,10 +44,7 @@ def check(args: argparse.Namespace) -> str:
 def serve(args: argparse.Namespace) -> int:
     signals: queue.SimpleQueue[int] = queue.SimpleQueue()
     _catch(signals, "SIGHUP")
-    try:
-        config, models, sensors = _prepare(args)  # may wait on a pipe, so it must stay interruptible
-    except KeyboardInterrupt:
-        return 0
+    config, models, sensors = _prepare(args)  # may wait on a pipe, so it must stay interruptible
     _catch(signals, "SIGINT", "SIGTERM")
     with running(config, models, sensors) as (gateway, url):
         if url:
@@ -69,6 +66,11 @@ def serve(args: argparse.Namespace) -> int:
         )
         systemd.notify("STOPPING=1")
         failed = [wrist for wrist in gateway.wrists.values() if wrist.source.ended and wrist.source.problem]
+        for wrist in gateway.wrists.values():
+            if wrist.source.ended and not wrist.state_at > 0:
+                log.warning(
+                    "%s has no 2 s of unbroken, changing samples, so it gave no state", wrist.settings.replay
+                )
     if backlog := gateway.keeper.outbox.depth:
         log.info("%d minutes wait in %s for the next start", backlog, config.gateway.state_dir)
     if failed:
@@ -136,10 +138,19 @@ def _prepare(
     units = {key: unit for key in ("accel_unit", "gyro_unit") if (unit := getattr(args, key))}
     config = dataclasses.replace(config, wrist=tuple(dataclasses.replace(w, **units) for w in config.wrist))
     for wrist in config.wrist:
-        if wrist not in in_use:
-            sensors.check(wrist)
+        if wrist in in_use:
+            continue
+        if _is_pipe(wrist.replay) and (in_use or not all(other.replay for other in config.wrist)):
+            raise WristlineError(
+                f"waiting for the pipe of {wrist.wearer} would hold up the other wrists: replay a file"
+            )
+        sensors.check(wrist)
     settings = config.gateway
     return config, Models.load(settings.model, settings.detail, settings.detail_model), sensors
+
+
+def _is_pipe(replay: str | None) -> bool:
+    return replay is not None and (replay == "-" or Path(replay).is_fifo() or Path(replay).is_char_device())
 
 
 def _page_token(config: Config) -> str | None:

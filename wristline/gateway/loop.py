@@ -4,7 +4,6 @@ Waking up costs more than the work, so all live windows end on the same seconds.
 wrists that need it are polled: fast ports, new streams, replays, and those whose last samples were late.
 """
 
-import contextlib
 import logging
 import math
 from collections.abc import Callable
@@ -12,12 +11,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from wristline import messages
 from wristline.gateway.config import Config, WristSettings
 from wristline.gateway.keeper import Keeper
 from wristline.gateway.ledger import Ledger
+from wristline.gateway.memory import Memory
 from wristline.gateway.outbox import Outbox
 from wristline.gateway.publisher import Publisher
 from wristline.gateway.sensors import Sensors
@@ -25,7 +23,6 @@ from wristline.gateway.wall_clock import WallClock
 from wristline.gateway.wrist import Wrist
 from wristline.mqtt import Outgoing
 from wristline.pipeline import Batch, Models, Pipeline
-from wristline_inference.errors import InferenceError
 from wristline_inference.minutes import pack_states
 from wristline_ingest import clock
 from wristline_ingest.source import Source
@@ -38,7 +35,7 @@ log = logging.getLogger(__name__)
 _TICK_S = 0.05  # polls between beats fall on this grid, so that they share wake-ups
 _CATCH_UP_S, _CATCH_UP_UNTIL_S = 0.1, 0.45
 _IDLE_AFTER_S = 30.0
-_SAVE_MOUNTINGS_EVERY_S = 30.0
+_REMEMBER_EVERY_S = 30.0
 _DELIVER_AT_EXIT_S = 1.5
 
 _format_time = lru_cache(maxsize=64)(messages.format_time)
@@ -52,18 +49,17 @@ class Gateway:
         self.pipeline = Pipeline(models)
         self.publisher = Publisher(config, sensors, on_connect=lambda: self.keeper.wake())
         outbox = Outbox(Path(config.gateway.state_dir, "outbox.sqlite"), config.gateway.max_outbox_mb)
-        self._mountings = outbox.recall("mountings", dict[str, list[float]], {})
+        self._memory = Memory(outbox)
         self.keeper = Keeper(outbox, self.publisher.connection)
         self.wall = WallClock(outbox.last_second)
         self.on_states: Callable[[int, float], None] = lambda count, latency_s: None
         self.on_beat: Callable[[float, bool], None] = lambda now, changed: None
         """Told whether any wrist's health has changed."""
         self._sensors = sensors
-        self._notes: dict[str, bytes] = {}
         self._ledger = Ledger(config.gateway.id, self.keeper)
         self._between_beats: list[Wrist] = []
         self._beat_at, self._greeted, self._someone_arrived = 0.0, 0, False
-        self._busy_at = self._mountings_saved_at = clock.now()
+        self._busy_at = self._remembered_at = clock.now()
         self.publisher.connection.start()
 
     def add(self, settings: WristSettings, source: Source | None = None) -> None:
@@ -74,9 +70,7 @@ class Gateway:
         wrist = Wrist(
             settings, link, source, slot, self.publisher.topic(settings.wearer, "state"), clock.now()
         )
-        if wrist.provenance == "live" and (mounting := self._mountings.get(wrist.sensor_key)):
-            with contextlib.suppress(InferenceError):  # a damaged one is simply learnt again
-                self.pipeline.classifier.restore(slot, mounting)
+        self._memory.recall(wrist, self.pipeline.classifier)
         self.wrists[slot] = wrist
         self._between_beats.append(wrist)
         self._greeted = 0
@@ -90,7 +84,7 @@ class Gateway:
         for wrist in wrists:
             while wrist.link == "push" and self._read(wrist):  # it gives up what waited behind a hole
                 self._classify()
-        self._remember_mountings()
+        self._memory.remember(self.wrists.values(), self.pipeline.classifier)
         for wrist in wrists:
             wrist.set_online(False)
             self._ledger.finish(wrist)
@@ -128,8 +122,9 @@ class Gateway:
 
         if on_beat:
             self.on_beat(now, self._review(now))
-        if now - self._mountings_saved_at > _SAVE_MOUNTINGS_EVERY_S:
-            self._remember_mountings()
+        if now - self._remembered_at > _REMEMBER_EVERY_S:
+            self._remembered_at = now
+            self._memory.remember(self.wrists.values(), self.pipeline.classifier)
         if on_beat or self._ledger.finished:
             self._save(now)
         self.keeper.loop_is_idle.set()
@@ -165,9 +160,7 @@ class Gateway:
                     self.pipeline.restart(wrist.slot)
                 wrist.latest_sample_s = float(samples.times[-1])
             self.pipeline.push(wrist.slot, samples)
-            wrist.sample_at = now
-            wrist.samples += len(samples)
-            wrist.samples_since_state += len(samples)
+            wrist.note_samples(len(samples), now)
         return samples is not None
 
     def _schedule(self, wrists: list[Wrist]) -> None:
@@ -201,7 +194,7 @@ class Gateway:
             self._ledger.add(
                 wrist, messages.second_ending_at(zero_unix + window), packed[row], batch.states, model, now
             )
-            wrist.state_at, wrist.samples_since_state = now, 0
+            wrist.state_at = now
             if not wrist.online:
                 wrist.set_online(True)
                 arrived.append(wrist)
@@ -243,17 +236,7 @@ class Gateway:
             self._save(now, move_s=move_s)
 
     def _save(self, now: float, move_s: int = 0) -> None:
-        notes, self._notes = self._notes, {}
-        for record in self._ledger.save(now, notes, move_s):
+        for record in self._ledger.save(now, self._memory.take_notes(), move_s):
             if self.board:
                 for minute in record.to_messages(move_s):
                     self.board.add_minute(minute)
-
-    def _remember_mountings(self) -> None:
-        """Only those of the present wrists: nothing is kept of a wearer who has left."""
-        live = [wrist for wrist in self.wrists.values() if wrist.provenance == "live"]
-        learnt = {wrist.sensor_key: self.pipeline.classifier.mounting(wrist.slot) for wrist in live}
-        mountings = {key: mounting for key, mounting in learnt.items() if mounting}
-        if live and mountings != self._mountings:
-            self._mountings, self._notes["mountings"] = mountings, msgspec.msgpack.encode(mountings)
-        self._mountings_saved_at = clock.now()

@@ -14,6 +14,7 @@ from wristline_ingest.errors import IngestError
 from wristline_ingest.links import ble, serial
 from wristline_ingest.links.base import Link
 from wristline_ingest.links.push import PushHub
+from wristline_ingest.links.replay import Replay
 from wristline_ingest.source import LiveSource, Source
 from wristline_ingest.units import accel_scale, gyro_scale
 
@@ -51,6 +52,8 @@ class Sensors:
                 PushHub().link(wrist.push, protocol=wrist.protocol)
                 if not (self._config.push.topic or (self._token and self._config.http.address)):
                     raise IngestError("a push needs --http with WRISTLINE_PUSH_TOKEN, or `topic` in [push]")
+            elif wrist.protocol:
+                raise IngestError("a replay has no protocol: remove that key")
             else:
                 self._checked_replays[wrist] = self._replay(wrist)  # kept, since a pipe opens only once
         except IngestError as error:
@@ -100,7 +103,6 @@ class Sensors:
 
     def _replay(self, wrist: WristSettings) -> Source:
         # Imported late: the table reader would add a third to a live gateway's memory.
-        from wristline_ingest.links.replay import Replay
         from wristline_ingest.recordings import ReadOptions, open_recording
 
         options = self._reading or ReadOptions()

@@ -14,6 +14,7 @@ from wristline_ingest.source import Source
 log = logging.getLogger(__name__)
 
 _NO_STATES = "its samples are frozen, out of range or full of gaps. Check the sensor and restart it."
+_PAUSE_S = 5.0
 _OFFLINE_AFTER_S = {"serial": 5.0, "replay": 5.0, "simulated": 5.0, "ble": 15.0, "push": 20.0}
 
 
@@ -31,11 +32,11 @@ class Wrist:
     minute: Record | None = None
     poll_at: float = 0.0
     sample_at: float = -math.inf
+    flowing_since: float = math.inf
     state_at: float = -math.inf
     latest_sample_s: float = -math.inf
     latest_window: int = -(2**62)
     samples: int = 0
-    samples_since_state: int = 0
     problem: str | None = None
     _logged: set[str] = field(default_factory=set)
 
@@ -43,10 +44,11 @@ class Wrist:
     def provenance(self) -> messages.Source:
         return self.link if self.link in ("replay", "simulated") else "live"
 
-    @property
-    def sensor_key(self) -> str:
-        """A mounting belongs to one sensor on one wearer."""
-        return f"{self.settings.wearer} {self.settings.address}"
+    def note_samples(self, count: int, now: float) -> None:
+        if now - self.sample_at > _PAUSE_S:
+            self.flowing_since = now
+        self.sample_at = now
+        self.samples += count
 
     def is_lost(self, now: float) -> bool:
         return now - max(self.state_at, self.opened_at) > _OFFLINE_AFTER_S[self.link]
@@ -54,11 +56,8 @@ class Wrist:
     def review(self, now: float) -> bool:
         """Note what is wrong, say it once, and return whether that has changed."""
         problem = self.source.problem
-        if (
-            not problem
-            and self.samples_since_state > 6 * (self.source.rate_hz or math.inf)
-            and now - self.sample_at < 5
-        ):
+        fruitless_s = self.sample_at - max(self.flowing_since, self.state_at)
+        if not problem and fruitless_s > _PAUSE_S > now - self.sample_at:
             problem = _NO_STATES
         if problem == self.problem:
             return False

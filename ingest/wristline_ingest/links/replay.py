@@ -1,19 +1,25 @@
 """Plays a recording as if it were a live wrist."""
 
+import logging
 import math
 import time
+from typing import TYPE_CHECKING
 
 from wristline_ingest.errors import IngestError
 from wristline_ingest.links.base import LinkHealth
-from wristline_ingest.recordings import Recording
 from wristline_ingest.samples import Samples
+
+if TYPE_CHECKING:
+    from wristline_ingest.recordings import Recording
+
+log = logging.getLogger(__name__)
 
 _MOST_PER_READ_S = 120.0  # a fast replay must leave the loop time for live wrists
 _LONGEST_PAUSE_S = 30.0
 
 
 class Replay:
-    def __init__(self, recording: Recording, speed: float = 1.0) -> None:
+    def __init__(self, recording: "Recording", speed: float = 1.0) -> None:
         self.health = LinkHealth(connected=True, connections=1)
         # A file without a clock starts now.
         self.zero_unix = float(int(time.time())) if recording.start_unix is None else recording.start_unix
@@ -32,6 +38,8 @@ class Replay:
         while self._chunk is not None and not len(self._chunk):
             self._chunk = self._next_chunk()
         if self._chunk is None:
+            for warning in () if self.ended else self.recording.warnings:
+                log.warning("%s", warning)
             self.ended = True
             return None
         times, values = self._chunk.times, self._chunk.values
@@ -47,6 +55,11 @@ class Replay:
         if count == len(times):
             self._played_s = float(times[-1])
         return Samples(times[:count], values[:count])
+
+    def start_after(self, unix_s: int) -> None:
+        """For a file without a clock: an earlier, fast replay has used the seconds up to here."""
+        if self.recording.start_unix is None:
+            self.zero_unix = max(self.zero_unix, unix_s)
 
     def close(self) -> None:
         self._chunk = None

@@ -38,6 +38,16 @@ def test_flags_add_wrists_and_replace_those_of_the_same_wearer(load):
     }
 
 
+def test_a_misspelt_variable_is_pointed_out_and_a_tilde_is_the_home(load, monkeypatch, caplog):
+    monkeypatch.setenv("WRISTLINE_MQTT_PASWORD", "hunter2")
+    monkeypatch.setenv("WRISTLINE_GATEWAY_STATE_DIR", "~/state")
+    monkeypatch.setenv("HOME", "/home/op")
+    assert load(WRIST).gateway.state_dir == "/home/op/state"
+    assert caplog.messages == [
+        "WRISTLINE_MQTT_PASWORD is not a setting; did you mean WRISTLINE_MQTT_PASSWORD?"
+    ]
+
+
 def test_a_file_saved_on_windows_reads_the_same(load):
     assert load("\ufeff" + WRIST.replace("\n", "\r\n")) == load(WRIST)
 
