@@ -3,6 +3,7 @@ import math
 import os
 import queue
 import re
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -69,7 +70,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from wristline.gateway.config import load_config
-    from wristline.gateway.daemon import catch_signals
     from wristline.gateway.sensors import Sensors
     from wristline.recorder import Labels, Recorder
 
@@ -77,11 +77,14 @@ def run(args: argparse.Namespace) -> int:
         raise WristlineError(
             f"--out takes a folder, in which each wearer gets a file: try --out {args.out.stem}"
         )
-    signals = catch_signals()
     config = load_config(args)
     sensors = Sensors(config, args.speed)
     for wrist in config.wrist:
         sensors.check(wrist)
+    stops: queue.SimpleQueue[int] = queue.SimpleQueue()  # a signal must not cut a row in half
+    for stop in signal.Signals:
+        if stop.name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            signal.signal(stop, lambda number, _: stops.put(number))
     args.out.mkdir(parents=True, exist_ok=True)
     # A job in the background must leave the terminal alone, or it would be stopped.
     at_terminal = os.isatty(0) and (os.name != "posix" or _in_foreground())
@@ -98,7 +101,7 @@ def run(args: argparse.Namespace) -> int:
             recorders.append(recorder)
             stack.callback(recorder.close)
         _receive_pushes(config, sensors, stack)
-        _record(recorders, labels, _KEYS | dict(args.key) if takes_keys else {}, signals, args.seconds)
+        _record(recorders, labels, _KEYS | dict(args.key) if takes_keys else {}, stops, args.seconds)
     for recorder in recorders:
         if recorder.path:
             print(f"{recorder.path}: {_totals(recorder)}")
