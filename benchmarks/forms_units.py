@@ -14,6 +14,7 @@ from scipy.ndimage import uniform_filter1d
 from wristline_ingest.recordings import open_recording
 from wristline_ingest.samples import G, Samples
 from wristline_ingest.units import UnitFinder, accel_scale, gyro_scale
+from wristline_ingest.units.accel import loses_gravity
 
 RECORDINGS_PER_SET, LENGTH_S = 70, 90
 UNITS = (("m/s2", "rad/s"), ("g", "deg/s"), ("4096 counts/g", "32.8 counts/dps"))
@@ -61,8 +62,15 @@ def main() -> None:
             if samples.values[:, 3:].any():
                 gyro[verdict(finder.gyro_unit, gyro_unit)] += 1
         print(f"{accel_unit}: {dict(accel)}; {gyro_unit}: {dict(gyro)}")
-    refused = sum(finder_after(s.times, without_gravity(s)).accel_unit is None for s in recordings)
-    print(f"m/s2 without gravity: refused {refused} of {len(recordings)}")
+    removed = [Samples(samples.times, without_gravity(samples)) for samples in recordings]
+    units = [finder_after(samples.times, samples.values).accel_unit for samples in removed]
+    in_files = sum(not unit or loses_gravity(s, unit) for s, unit in zip(removed, units, strict=True))
+    print(
+        f"m/s2 without gravity, of {len(units)}: refused {units.count(None)} as streams, {in_files} as files"
+    )
+    print(
+        f"with gravity: {sum(loses_gravity(samples, 'm/s2') for samples in recordings)} files seem to lack it"
+    )
 
 
 if __name__ == "__main__":

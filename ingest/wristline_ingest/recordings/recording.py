@@ -21,6 +21,7 @@ from wristline_ingest.recordings.track import Track
 from wristline_ingest.recordings.writer import written_by_us
 from wristline_ingest.samples import MAX_RATE_HZ, MIN_RATE_HZ, G, Samples, Values
 from wristline_ingest.units import UnitFinder
+from wristline_ingest.units.accel import loses_gravity
 from wristline_ingest.windows import GAP_S
 
 # Beyond the range of any wrist sensor: 200 g and 5,700 deg/s.
@@ -66,7 +67,7 @@ class Recording:
             self.choice.problem
             or next(filter(None, times), None)
             or _rate_problem(head)
-            or self._unit_problem()
+            or self._unit_problem(head)
         )
         """Why it cannot be classified as it is."""
 
@@ -183,7 +184,7 @@ class Recording:
         finder.finish()
         return finder
 
-    def _unit_problem(self) -> str | None:
+    def _unit_problem(self, head: Samples) -> str | None:
         if self._options.accel_unit:
             return None
         channel, *others = self.accel.channels
@@ -194,6 +195,11 @@ class Recording:
             )
         if self._found.accel_unit is None:
             return self._found.problem or "it is too short or too rough to show its unit: give --accel-unit"
+        if not self.own and loses_gravity(head, self._found.accel_unit):
+            return (
+                f"gravity shows in {self._found.accel_unit} in part of it only: record total acceleration if "
+                "gravity was removed, or split the file if its unit changes"
+            )
         return None
 
     @contextmanager

@@ -138,3 +138,13 @@ def test_chunking_never_changes_the_result(cuts, expect_si):
     )
     assert np.array_equal(parts.times, whole.times)
     assert np.array_equal(parts.values, whole.values)
+
+
+def test_what_passed_for_g_in_motion_is_still_checked():
+    times = np.arange(25 * 600) / 25
+    swing = np.column_stack([1 + 0 * times, 2 * np.sin(2 * np.pi * times), 0 * times])
+    values = np.hstack([swing * np.where(times < 30, 1, 0.05)[:, None], np.zeros((len(times), 3))])
+    finder = UnitFinder()
+    passed = finder.convert(times, values.astype(np.float32))
+    assert 30 < passed.times[-1] < 110
+    assert "gravity seems to have been removed" in finder.problem
