@@ -147,7 +147,7 @@ def _notes(recording: Recording, options: ReadOptions, has_gyro: bool) -> list[s
             notes.append(f"It is in {units.gyro_unit}, {reason}{_against(stated[1], units.gyro_unit)}.")
     else:
         notes.append("No rotation was found, so activities come from acceleration alone.")
-    used = {*track.columns, track.label, clock and clock.column, *(column for column, _ in track.view.where)}
+    used = {*track.columns, track.label, *(clock.columns if clock else ()), *dict(track.view.where)}
     unused = [
         track.view.title(i)
         for i, title in enumerate(track.view.table.header or [])

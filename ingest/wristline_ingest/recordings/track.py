@@ -44,7 +44,7 @@ class Track:
     @property
     def first_step_s(self) -> float:
         clock = self.time.clock
-        return typical_step(clock.seconds(self.view.head[clock.column])) if clock else 1 / self._rate_hz
+        return typical_step(clock.seconds(self.view.head)) if clock else 1 / self._rate_hz
 
     def chunks(self) -> Iterator[Samples]:
         self.counts.clear()
@@ -59,7 +59,7 @@ class Track:
         clock, table = self.time.clock, self.view.table
         numeric, other = self.columns.copy(), [] if self.label is None else [self.label]
         if clock:
-            (other if clock.stamps else numeric).append(clock.column)
+            (other if clock.stamps else numeric).extend(clock.columns)
         bursts, done, pauses = table.bursts and clock is None, 0, 0
         for batch in self.view.batches(numeric, other, blank_lines=bursts):
             count = len(batch[self.columns[0]])
@@ -71,7 +71,7 @@ class Track:
             whole = bool(finite.all())
             blank = np.zeros(count, bool) if whole else ~finite.any(axis=1)
             if clock:
-                times = clock.seconds(batch[clock.column])
+                times = clock.seconds(batch)
             else:
                 # An empty row takes no time, but one with an unreadable cell keeps its place.
                 places, paused = done + np.cumsum(~blank), pauses + np.cumsum(blank) * bursts

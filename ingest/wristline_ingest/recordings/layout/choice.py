@@ -7,9 +7,9 @@ from pathlib import Path
 
 from wristline_ingest.errors import IngestError
 from wristline_ingest.recordings.layout.channels import ACCELERATIONS, Channel, alternates, channels_of
-from wristline_ingest.recordings.layout.names import count_recognised, file_name
+from wristline_ingest.recordings.layout.names import count_recognised, file_name, same_recording
 from wristline_ingest.recordings.options import ReadOptions
-from wristline_ingest.recordings.tables.documents import as_tables
+from wristline_ingest.recordings.tables.documents import as_labelled_log, as_tables
 from wristline_ingest.recordings.tables.files import SUFFIXES, File, file_at, files_of
 from wristline_ingest.recordings.tables.table import open_table
 
@@ -33,10 +33,7 @@ def choose(path: Path, options: ReadOptions) -> Choice:
     failures: dict[str, IngestError] = {}
     for file in files:
         try:
-            table = open_table(file, count_recognised)
-            # Among several files, a row or two of numbers is metadata.
-            if len(files) == 1 or len(table.head[0]) > 2 or file_name(file.name).kind:
-                channels += channels_of(table, options.columns, len(files) > 1)
+            channels += _channels(file, options.columns, len(files) > 1)
         except IngestError as error:
             failures[file.name] = error
         if path.is_file() and len(files) > 1 and file is given[0] and _complete(channels):
@@ -63,6 +60,18 @@ def choose(path: Path, options: ReadOptions) -> Choice:
     )
 
 
+def _channels(file: File, columns: str | None, among_others: bool) -> list[Channel]:
+    try:
+        table = open_table(file, count_recognised)
+        if among_others and len(table.head[0]) <= 2 and not file_name(file.name).kind:
+            return []  # a row or two of numbers is metadata
+        return channels_of(table, columns, among_others)
+    except IngestError:
+        if columns or file.converted_from or not (log := as_labelled_log(file)):
+            raise
+        return _channels(log, None, among_others)
+
+
 def _tables(file: File, alone: bool) -> list[File]:
     try:
         return as_tables(file)
@@ -83,7 +92,11 @@ def _companions(path: Path) -> list[File]:
     return [
         file_at(other)
         for other in beside
-        if ((twin := file_name(other.name)).kind and twin.rest == name.rest) or other.name == "Metadata.csv"
+        if other.name == "Metadata.csv"
+        or (
+            (twin := file_name(other.name)).kind
+            and (twin.rest == name.rest or (twin.kind != name.kind and same_recording(twin.rest, name.rest)))
+        )
     ]
 
 
@@ -96,6 +109,12 @@ def _by_sensor(channels: list[Channel]) -> dict[str, list[Channel]]:
     by_source: dict[tuple[str, ...], list[Channel]] = defaultdict(list)
     for channel in channels:
         by_source[channel.source].append(channel)
+    measuring = [s for s, members in by_source.items() if any(c.name.kind in ACCELERATIONS for c in members)]
+    for source in [source for source in by_source if source not in measuring]:
+        # A gyroscope may go by another name than its accelerometer, such as that of its own chip.
+        owners = [owner for owner in measuring if same_recording(owner[0], source[0])]
+        if len(owners) == 1:
+            by_source[owners[0]] += by_source.pop(source)
     groups: dict[tuple[str, ...], list[Channel]] = {}
     for (file, *rows), members in by_source.items():
         rests = list(dict.fromkeys(c.name.rest for c in members if c.name.kind in ACCELERATIONS))

@@ -8,10 +8,11 @@ from wristline_ingest.errors import IngestError
 from wristline_ingest.recordings.layout.names import Name, column_name
 from wristline_ingest.recordings.tables.cells import Floats, numbers, texts
 from wristline_ingest.recordings.tables.table import Table
-from wristline_ingest.units.accel import gravity_unit
+from wristline_ingest.units.accel import AT_REST, gravity_unit
 
 EXAMPLE = "--columns, such as time,-,ax,ay,az,gx,gy,gz"
 _TIME = Name("time")
+_SURE_ROWS, _SPREAD_IN_MOTION = 200, 0.4
 
 
 def name_columns(table: Table, given: str | None) -> list[Name]:
@@ -25,7 +26,7 @@ def name_columns(table: Table, given: str | None) -> list[Name]:
         names = [column_name(title) for title in table.header[: table.width]]
         if [name.axis for name in names if name.kind == "bare" and not name.rest] == [*"xyzxyz"]:
             names = _by_content(table)
-        elif not any(name.kind == "time" for name in names):
+        else:
             # A clock under a name that we do not know, or under none, as pandas writes its index.
             names += [Name()] * (table.width - len(names))
             names = [_TIME if not n.kind and _is_stamp(table, i) else n for i, n in enumerate(names)]
@@ -60,26 +61,52 @@ def _is_stamp(table: Table, column: int) -> bool:
 
 
 def _by_content(table: Table) -> list[Name]:
-    values = [numbers(column, table.decimal) for column in table.head]
+    values = [numbers(column, table.decimal).clip(-1e30, 1e30) for column in table.head]
     names = [_TIME if _is_stamp(table, i) or _is_date(table, i) else Name() for i in range(table.width)]
     signals = [i for i, column in enumerate(values) if np.isfinite(column).mean() > 0.5]
     for index in signals.copy():
         if len(signals) not in (3, 6) and _rises(values[index]):
             signals.remove(index)
             names[index] = _TIME
-    if len(signals) not in (3, 6):
+    level = [i for i in signals if np.nanstd(values[i]) <= 0.02 * abs(np.nanmean(values[i]))]
+    if len(signals) % 3 == len(level) == 1:
+        signals.remove(level[0])  # a temperature, or an identifier
+    kinds = None
+    if len(signals) in (3, 6, 9):
+        kinds = _kinds(np.hsplit(np.column_stack([values[i] for i in signals]), len(signals) // 3))
+    if kinds is None:
         raise IngestError(
             f"it has no column names, and {len(signals)} columns that could be axes: give {EXAMPLE}"
-        )
-    kinds = ["bare"]
-    if len(signals) == 6:
-        first, second = (np.column_stack([values[i] for i in part]) for part in (signals[:3], signals[3:]))
-        kinds = (
-            ["gyro", "accel"] if _gravity_spread(second) < _gravity_spread(first) / 2 else ["accel", "gyro"]
         )
     for place, index in enumerate(signals):
         names[index] = Name(kinds[place // 3], "xyz"[place % 3])
     return names
+
+
+def _kinds(triples: list[Floats]) -> list[str] | None:
+    """What each holds, unless that stays open."""
+    if len(triples) == 1:
+        return ["bare"]
+    first, second = map(_gravity_spread, triples[:2])
+    # A magnetic field is steadier than gravity on a moving wrist, and may be as large as gravity in counts.
+    plain = [gravity_unit(triple) in ("g", "m/s2") for triple in triples[:2]]
+    at = int(second < first / 2 and not (plain == [True, False] and first < _SPREAD_IN_MOTION))
+    kinds = ["gyro" if _could_be_rotation(triple, triples[at]) else "ignored" for triple in triples]
+    kinds[at] = "accel"
+    return kinds if len(triples) == 2 or kinds.count("gyro") == 1 else None
+
+
+def _could_be_rotation(values: Floats, accel: Floats) -> bool:
+    """A moving wrist turns to and fro. A magnetic field, or light, heat and charge, keep to one side."""
+    if len(values) < _SURE_ROWS or _steadiness(values) < 0.8:
+        return True
+    slow = ((np.diff(values, axis=0) == 0).mean(axis=0) > 0.9) & (np.nanmin(values, axis=0) > 5)
+    return _steadiness(accel) > AT_REST and not slow.any()
+
+
+def _steadiness(values: Floats) -> float:
+    """The mean's length over the root mean square."""
+    return float(np.linalg.norm(np.nanmean(values, axis=0)) / np.sqrt(3 * np.nanmean(values**2) + 1e-30))
 
 
 def _is_date(table: Table, column: int) -> bool:

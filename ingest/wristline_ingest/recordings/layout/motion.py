@@ -82,11 +82,10 @@ def removed_by_name(channel: Channel) -> bool:
     table, name = channel.view.table, channel.name
     # Sensor Logger's plain `Accelerometer` is documented to lack gravity.
     logger = format_of(table).name.startswith("sensor_logger") and name.rank == 0
-    if name.kind == "free" or (logger and file_name(table.file.name).kind == "accel"):
-        return True
-    # ROS calls total acceleration linear, so gravity that plainly shows outweighs that word.
-    return name.without_gravity and gravity_unit(channel.first_values(), closely=True) != (
-        name.unit or "m/s2"
+    removed = name.without_gravity or (logger and file_name(table.file.name).kind == "accel")
+    # ROS calls total acceleration linear, and other apps copy those file names: gravity may plainly show.
+    return name.kind == "free" or (
+        removed and gravity_unit(channel.first_values(), closely=True) != (name.unit or "m/s2")
     )
 
 

@@ -49,20 +49,24 @@ _PHRASES = {
 }
 _TIME = re.compile(
     "ts?|times?|timestamp.*|stamp|datetime|date|epoch?|unix|utc|elapsed|clock|ticks?|uptime|millis|micros"
-    "|nanos|[mun]s|secs?|(milli|micro)?seconds?|(uhr)?zeit|datum|tiempo|fecha|hora|temps|tempo|tijd"
+    "|nanos|[mun]s|([mun]|milli|micro|nano)?sec(ond)?s?|minutes?|hours?"
+    "|(uhr)?zeit|datum|tiempo|fecha|hora|temps|tempo|tijd"
 )
 _TIME_UNITS = {
     "s": "s sec secs second seconds",
-    "ms": "ms msec millis milli millisecond milliseconds",
-    "us": "us μs usec micros micro microsecond microseconds",
-    "ns": "ns nsec nanos nanosecond nanoseconds",
-    "min": "min minutes",
+    "ms": "ms msec msecs millisec millis milli millisecond milliseconds",
+    "us": "us μs usec usecs microsec micros micro microsecond microseconds",
+    "ns": "ns nsec nsecs nanosec nanos nanosecond nanoseconds",
+    "min": "m min minute minutes",
+    "h": "h hour hours",
 }
 _TIME_UNIT_OF = {word: unit for unit, words in _TIME_UNITS.items() for word in words.split()}
 _SENSOR = re.compile(
     r"(device|sensor|imu|node|mac|subject|user|participant|wearer)(name|id|type|address|no|number|index)?"
     r"|address|side|hand|wrist|placement|type"
 )
+_STARTED = re.compile(r"(20\d\d ?\d\d ?\d\d) (?:t )?(\d\d) ?(\d\d) ?(\d\d)(?: \d{3}\b)?")
+_STARTED_TOGETHER_S = 5
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\)")
 _UNIT_AT_END = re.compile(r"[ _/-](m_?g|g|m_?/?p?s(\^?2|s)|m?dps|(deg|rad|°)([_/]?(per_)?s(ec)?)?)$")
 
@@ -85,6 +89,7 @@ class Name:
 @lru_cache(maxsize=4096)
 def column_name(text: str) -> Name:
     text = re.sub(r"(?i)^dv\[([123])\]", lambda match: f"dv {'xyz'[int(match[1]) - 1]}", text[:200].strip())
+    text = re.sub(r"\[([012])\]", lambda match: f" {'xyz'[int(match[1])]}", text)
     text = unicodedata.normalize("NFKC", text)
     bracketed = [square or round_ for square, round_ in _BRACKETS.findall(text)]
     # Brackets hold a unit, but now and then the axis.
@@ -122,6 +127,18 @@ def file_name(text: str) -> Name:
     kind = _kind(telling)
     rest = [word for word in words if not kind or word not in telling]
     return Name(kind, rank=sum(_RANKS.get(word, 0) for word in telling), rest=" ".join(rest))
+
+
+def same_recording(rest: str, other: str) -> bool:
+    """Whether two files' names match but for a moment: some apps name each by when its sensor started."""
+    starts = [
+        int(match[2]) * 3600 + int(match[3]) * 60 + int(match[4])
+        for match in map(_STARTED.search, (rest, other))
+        if match
+    ]
+    if len(starts) < 2 or _STARTED.sub(r"\1", rest) != _STARTED.sub(r"\1", other):
+        return rest == other
+    return abs(starts[0] - starts[1]) <= _STARTED_TOGETHER_S
 
 
 def count_recognised(row: list[str]) -> int:

@@ -10,6 +10,7 @@ from statistics import median
 
 from wristline_ingest.errors import IngestError
 from wristline_ingest.recordings.tables.cells import CELL, NAME_BEFORE
+from wristline_ingest.recordings.tables.printed import Wrapping, unwrapped, wrappings_of
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _CELL = re.compile(CELL)
@@ -17,8 +18,6 @@ _NAMED = re.compile(rf"\s*({NAME_BEFORE})")
 _DECIMAL_COMMA = re.compile(r"[-+−]?(0,\d+|\d+,(\d{1,2}|\d{4,})|\d+,\d+[eE][-+]?\d+|\d{4,},\d+)")
 _MAX_CELL, _SURE_ROWS = 1000, 6
 _NO_ROWS = "it holds no rows with three or more numbers: expected a table with a sample a row"
-# The Arduino IDE's serial monitor puts `12:01:02.345 -> ` before each line.
-_MONITOR = " -> "
 
 Row = list[str]
 
@@ -33,10 +32,10 @@ class Dialect:
     header: list[str] | None
     bursts: bool
     """Whether blank lines part the rows into bursts."""
-    from_monitor: bool
+    wrappings: tuple[Wrapping, ...]
 
     def tidy(self, text: str) -> str:
-        return _tidy(text, self.separator, self.from_monitor)
+        return _tidy(text, self.separator, self.wrappings)
 
 
 def sniff(lines: list[str], recognised: Callable[[Row], int]) -> Dialect:
@@ -45,10 +44,10 @@ def sniff(lines: list[str], recognised: Callable[[Row], int]) -> Dialect:
     if not filled:
         raise IngestError("it is empty")
     sample = filled[len(filled) // 3 :: max(1, len(filled) // 60)]
-    from_monitor = sum(_MONITOR in line for line in sample) > len(sample) / 2
+    wrappings = wrappings_of(sample)
 
     def split(line: str, separator: str) -> Row:
-        line = _tidy(line.rstrip("\r\n").replace("\0", ""), separator, from_monitor)
+        line = _tidy(line.rstrip("\r\n").replace("\0", ""), separator, wrappings)
         return [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator), [])]
 
     shapes = {separator: _shape([split(line, separator) for line in sample]) for separator in _SEPARATORS}
@@ -68,11 +67,15 @@ def sniff(lines: list[str], recognised: Callable[[Row], int]) -> Dialect:
             break
     if not data_at:
         raise IngestError(_NO_ROWS)
-    above, first = top[: data_at[0]], top[data_at[0]]
+    above = top[: data_at[0]]
+    labels, count = Counter(_labels(top[at]) for at in data_at).most_common(1)[0]
+    if count <= len(data_at) / 2 and len(data_at) == _SURE_ROWS:
+        raise IngestError("its lines differ in their labels: print each sample of one sensor on one line")
     cells = [cell for line in sample for cell in split(line, separator)]
     commas = sum(bool(_DECIMAL_COMMA.fullmatch(cell)) for cell in cells)
     points = sum(bool(re.fullmatch(r"-?0\.\d+", cell)) for cell in cells)
-    header = _names_in_cells(first) or _header([row for row in above if any(row)], width, recognised)
+    labelled = sum(map(bool, labels)) >= 3
+    header = list(labels) if labelled else _header([row for row in above if any(row)], width, recognised)
     return Dialect(
         separator=separator,
         decimal="," if commas > points else ".",
@@ -80,13 +83,12 @@ def sniff(lines: list[str], recognised: Callable[[Row], int]) -> Dialect:
         skip=len(above),
         header=header,
         bursts=_has_bursts(lines[len(above) :]),
-        from_monitor=from_monitor,
+        wrappings=wrappings,
     )
 
 
-def _tidy(text: str, separator: str, from_monitor: bool) -> str:
-    if from_monitor:
-        text = text.replace(_MONITOR, separator)
+def _tidy(text: str, separator: str, wrappings: tuple[Wrapping, ...]) -> str:
+    text = unwrapped(text, wrappings, separator)
     if separator == " ":
         text = re.sub(r"(?m)^ | (?=\r|$)", "", re.sub(r"[ \t]{2,}|\t", " ", text))
         # A date and its time are one cell, and so are a name and its unit or its value.
@@ -139,11 +141,10 @@ def _header(above: list[Row], width: int, recognised: Callable[[Row], int]) -> R
     return names
 
 
-def _names_in_cells(row: Row) -> Row | None:
-    names = [
+def _labels(row: Row) -> tuple[str, ...]:
+    return tuple(
         match[1][:-1] if _count_numbers([cell]) and (match := _NAMED.match(cell)) else "" for cell in row
-    ]
-    return names if sum(map(bool, names)) >= 3 else None
+    )
 
 
 def _has_bursts(lines: list[str]) -> bool:

@@ -1,15 +1,17 @@
-"""Rewrites JSON, CBOR and spreadsheets as CSV files in memory, so that one reader serves them all."""
+"""Rewrites JSON, CBOR, spreadsheets and labelled logs as CSV in memory, so that one reader serves all."""
 
 import csv
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
 
 from wristline_ingest.errors import IngestError
 from wristline_ingest.recordings.tables.files import File
+from wristline_ingest.recordings.tables.printed import labelled_samples
 
 MAX_DOCUMENT_MB = 256
 _MAX_DEPTH, _MAX_FIELDS, _MAX_SENSORS = 4, 500, 200
@@ -26,6 +28,15 @@ def as_tables(file: File) -> list[File]:
     if file.name.lower().endswith(".cbor"):
         return _records(file, _cbor(file))
     return [file]
+
+
+def as_labelled_log(file: File) -> File | None:
+    """The table of a text that names its numbers in each line, if it is one."""
+    first = labelled_samples(file.start(1 << 16).decode(errors="replace"))
+    if sum("accel_z" in sample for sample in first) < 3:
+        return None
+    samples = labelled_samples(_contents(file).decode(errors="replace"))
+    return _csv(file, "", _rows(list(samples)), "arduino_serial")
 
 
 def _contents(file: File) -> bytes:
@@ -82,7 +93,11 @@ def _records(file: File, document: Any) -> list[File]:
     if isinstance(document, dict) and isinstance(document.get("payload"), dict):
         return [_edge_impulse(file, document["payload"])]
     if isinstance(document, dict):
-        document = max((value for value in document.values() if isinstance(value, list)), key=len, default=[])
+        lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
+        document = max(lists.values(), key=len, default=[])
+        if document and not isinstance(document[0], dict):  # a list for each column
+            columns = {name: value for name, value in lists.items() if len(value) == len(document)}
+            document = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     by_sensor: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for record in document if isinstance(document, list) else ():
         if isinstance(record, dict):
@@ -108,14 +123,23 @@ def _rows(records: list[dict[str, Any]]) -> Iterator[Sequence[Any]]:
     flat = [dict(_fields(record, "", 0)) for record in records]
     names = list(dict.fromkeys(name for record in flat for name in record))[:_MAX_FIELDS]
     yield names
-    yield from ([record.get(name) for name in names] for record in flat)
+    for record in flat:
+        row = [record.get(name) for name in names]
+        batches = {place: cell for place, cell in enumerate(row) if isinstance(cell, list)}
+        for cells in zip_longest(*batches.values()) if batches else [()]:
+            for place, cell in zip(batches, cells, strict=True):
+                row[place] = cell
+            yield row.copy()
 
 
 def _fields(record: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
     for name, value in record.items():
-        if isinstance(value, list) and len(value) == 3:
-            value = dict(zip("xyz", value, strict=True))
-        if not isinstance(value, dict | list):
+        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+            # Movesense writes a batch of samples under one stamp.
+            yield from ((f"{prefix}{name} {axis}", [item.get(axis) for item in value]) for axis in "xyz")
+        elif isinstance(value, list) and len(value) == 3 and depth < _MAX_DEPTH:
+            yield from _fields(dict(zip("xyz", value, strict=True)), f"{prefix}{name} ", depth + 1)
+        elif not isinstance(value, dict | list):
             yield f"{prefix}{name}", value
         elif isinstance(value, dict) and depth < _MAX_DEPTH:
             yield from _fields(value, f"{prefix}{name} ", depth + 1)

@@ -10,15 +10,17 @@ import numpy as np
 from wristline_ingest.recordings.layout.view import View
 from wristline_ingest.recordings.options import TIME_UNITS, ReadOptions
 from wristline_ingest.recordings.tables.cells import Column, Floats, numbers, texts
+from wristline_ingest.recordings.tables.table import Batch
 from wristline_ingest.recordings.timing.stamps import Stamps
 from wristline_ingest.samples import MAX_RATE_HZ, MIN_RATE_HZ
 
-_SCALES = {**TIME_UNITS, "min": 60.0, "days": 86400.0}
+_SCALES = {**TIME_UNITS, "0.1 ms": 1e-4, "min": 60.0, "h": 3600.0, "days": 86400.0}
 _UNIX_S = (1e9, 4.2e9)
 _SPREADSHEET_DAYS, _UNIX_DAY = (36526, 73051), 25569
 # A step of 1000 may be 1 kHz in µs, but is more often 1 Hz in ms: above this rate, a guess is not safe.
 _SURE_RATE_HZ = 450.0
 _COUNTER_BITS = (16, 24, 31, 32)
+_CARRIES_INTO = {"ns": "s", "us": "s", "ms": "s", "s": "min", "min": "h", "h": "days"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +31,19 @@ class Clock:
     decimal: str = "."
     stamps: Stamps | None = None
     problem: str | None = None
+    carry: "Clock | None" = None
+    """Where time is split over columns, the next larger part: the seconds to these nanoseconds."""
 
-    def seconds(self, cells: Column) -> Floats:
+    @property
+    def columns(self) -> list[int]:
+        return [self.column, *(self.carry.columns if self.carry else ())]
+
+    def seconds(self, rows: Batch | list[Column]) -> Floats:
+        cells = rows[self.column]
         if self.stamps:
             return self.stamps.seconds(cells)
-        return (_readings(cells, self.decimal) - _UNIX_DAY * (self.unit == "days")) * _SCALES[self.unit]
+        own = (_readings(cells, self.decimal) - _UNIX_DAY * (self.unit == "days")) * _SCALES[self.unit]
+        return self.carry.seconds(rows) + own % _SCALES[self.carry.unit] if self.carry else own
 
     @property
     def local(self) -> bool:
@@ -43,6 +53,8 @@ class Clock:
     @property
     def jumps(self) -> tuple[float, ...]:
         """The steps in seconds that mean no time at all: a wrap, midnight, or a change of summer time."""
+        if self.carry:
+            return self.carry.jumps if self.carry.carry else (-_SCALES[_CARRIES_INTO[self.carry.unit]],)
         if self.stamps:
             return (*(-period for period in self.stamps.periods), *((3600.0, -3600.0) if self.local else ()))
         return tuple(-(2**bits) * _SCALES[self.unit] for bits in _COUNTER_BITS)
@@ -63,7 +75,7 @@ def timekeeping(view: View, options: ReadOptions, like: str | None = None) -> Ti
     firsts = (texts(view.head[index][:1])[0] for index in columns)
     date = next((text for text in firsts if re.fullmatch(r"\d+([-/.])\w+\1\d+", text)), "")
     clocks = [clock for index in columns if (clock := _clock(view, index, options, date))]
-    heads = {clock.column: clock.seconds(view.head[clock.column]) for clock in clocks}
+    heads = {clock.column: clock.seconds(view.head) for clock in clocks}
 
     def merit(clock: Clock) -> tuple[bool, ...]:
         head, words = heads[clock.column], view.names[clock.column].rest
@@ -71,6 +83,7 @@ def timekeeping(view: View, options: ReadOptions, like: str | None = None) -> Ti
         return (
             view.title(clock.column) == like,
             clock.problem is None,
+            len(np.unique(head)) > (steps > 0).sum() / 5,  # an offset within each batch only goes round
             bool(len(steps) and MIN_RATE_HZ <= 1 / max(typical_step(head), 1e-9) <= MAX_RATE_HZ),
             bool(len(steps) and (steps > 0).mean() > 0.9),
             bool(re.search("sensor|device|chip|sample|accel", words)),
@@ -95,7 +108,12 @@ def timekeeping(view: View, options: ReadOptions, like: str | None = None) -> Ti
     problem = clock.problem if clock else None
     # A sensor's own count may pass for Unix time by chance, so a date in words is believed first.
     calendars = [c for c in clocks if _tells_date(c, heads[c.column])]
-    calendar = max(calendars, key=lambda c: (not c.local, c is best), default=None)
+    # Nobody sets the calendar in a WitMotion's chip.
+    calendar = max(
+        calendars,
+        key=lambda c: (not c.local, "chip" not in view.names[c.column].rest, c is best),
+        default=None,
+    )
     if calendar is None:
         return Timekeeping(clock, problem=problem)
     ahead = heads[calendar.column] - own
@@ -156,9 +174,16 @@ def _clock(view: View, column: int, options: ReadOptions, date: str) -> Clock | 
         return Clock(column, "text", stamps=stamps) if readable else None
     if len(values) > 1 and np.nanmin(values) == np.nanmax(values):
         return None
+    if (np.diff(values) < 0).mean() > 0.2 and len(np.unique(values)) < len(values) / 5:
+        return None  # the time since the row before
     step, size = typical_step(values), float(np.nanmedian(values))
     if unit := options.time_unit or view.names[column].unit:
-        return Clock(column, unit, decimal)
+        carry = _carry(view, column, unit)
+        # The fraction of a second alone is no clock.
+        fraction = np.nanmax(values) * _SCALES[unit] < 1 and (np.diff(values) * _SCALES[unit] < -0.4).any()
+        return None if fraction and not carry else Clock(column, unit, decimal, carry=carry)
+    if view.names[column].rest == "sample time fine" and step < 1000:
+        return Clock(column, "0.1 ms", decimal)  # Xsens counts so, but for the DOT's microseconds
     if _SPREADSHEET_DAYS[0] < size < _SPREADSHEET_DAYS[1] and 0 < step < 2e-5:
         return Clock(column, "days", decimal)
     rates = {unit: 1 / max(step * scale, 1e-30) for unit, scale in TIME_UNITS.items()}
@@ -177,6 +202,18 @@ def _clock(view: View, column: int, options: ReadOptions, date: str) -> Clock | 
         "or --rate if it only counts the rows"
     )
     return Clock(column, min(rates, key=lambda unit: abs(np.log(rates[unit] / 50))), decimal, problem=problem)
+
+
+def _carry(view: View, column: int, unit: str) -> Clock | None:
+    """A column of whole numbers in the next larger unit, which this one stays below."""
+    larger = _CARRIES_INTO[unit]
+    if not (view.first_numbers([column]) * _SCALES[unit] >= _SCALES[larger]).any():
+        for other, name in enumerate(view.names):
+            if name.kind == "time" and name.unit == larger:
+                values = view.first_numbers([other])
+                if (values == values.round()).mean() > 0.99:
+                    return Clock(other, larger, view.table.decimal, carry=_carry(view, other, larger))
+    return None
 
 
 def _tells_date(clock: Clock, head: Floats) -> bool:
