@@ -52,8 +52,6 @@ def serve(args: argparse.Namespace) -> int:
         if any(wrist.replay for wrist in config.wrist):
             # States are not kept, so those of a fast replay would be gone before the connection is up.
             gateway.publisher.connection.has_connected.wait(_REPLAY_WAITS_FOR_BROKER_S)
-        for wrist in config.wrist:
-            gateway.add(wrist)
         log.info(
             "gateway %s runs %d wrists on model %s", config.gateway.id, len(config.wrist), models.activity.id
         )
@@ -82,12 +80,15 @@ def serve(args: argparse.Namespace) -> int:
 
 @contextmanager
 def running(config: Config, models: Models, sensors: Sensors) -> Iterator[tuple[Gateway, str | None]]:
-    """A gateway without wrists yet, and the address of its page if it has one."""
+    """A gateway ready to be driven, and the address of its page if it has one."""
     with ExitStack() as stack:
         stack.enter_context(state_folder.claim(Path(config.gateway.state_dir)))
         stack.callback(sensors.close)
         gateway = Gateway(config, models, sensors)
         stack.callback(gateway.close)
+        for wrist in config.wrist:  # before anything can be pushed to them
+            gateway.add(wrist)
+        gateway.publisher.connection.start()
         monitor, url = Monitor(gateway), None
         if config.http.address:
             from wristline.board import Board

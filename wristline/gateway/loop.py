@@ -60,7 +60,6 @@ class Gateway:
         self._between_beats: list[Wrist] = []
         self._beat_at, self._greeted, self._someone_arrived = 0.0, 0, False
         self._busy_at = self._remembered_at = clock.now()
-        self.publisher.connection.start()
 
     def add(self, settings: WristSettings, source: Source | None = None) -> None:
         """A `source` of the caller's own is labelled as simulated."""
