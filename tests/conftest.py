@@ -15,7 +15,7 @@ from wristline_training.datasets.importing import find_subjects, read_subject
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
 
-WISDM_SUBJECT = 1600
+WISDM_SUBJECT = 1603  # held out from the shipped model
 WRISTLINE = [sys.executable, "-m", "wristline"]
 
 

@@ -68,7 +68,7 @@ class SteadyCadence:
         self, wrists: Wrists, seconds: NDArray[np.int64], steps: NDArray[np.float32]
     ) -> NDArray[np.float32]:
         """Until three seconds in a row have steps, each keeps its own."""
-        recent = self._recent.extend(wrists, np.array((steps, seconds)).T)
+        recent = self._recent.extend(wrists, np.array((steps, seconds), np.float64).T)
         ordered = np.sort(recent[:, :, 0])
         unbroken = (ordered[:, 0] > 0) & (recent[:, 0, 1] == seconds - 2)
         return np.where(unbroken, ordered[:, 1], steps).astype(np.float32)

@@ -53,7 +53,8 @@ class Runs:
         """The last sample at or before each instant, or the run's first where there is none."""
         found: NDArray[np.intp] = self._axis.searchsorted(instants + self._shift[runs], "right") - 1
         np.maximum(found, self.first[runs], out=found)
-        return np.minimum(found, self.last[runs], out=found)
+        np.minimum(found, self.last[runs], out=found)
+        return found
 
     def seconds(self, runs: NDArray[np.intp], ends: NDArray[np.int64]) -> Values:
         """(n, 25, 6): the second of each run that ends at `ends`. A run's first value is held before it."""

@@ -73,10 +73,10 @@ def test_a_streaming_phone_is_polled_when_its_next_message_is_due(phone):
     phone.wait(1)
     assert link.patience_s == 1
     phone.push(0, 1)
-    assert link.patience_s == 0.1
+    assert link.patience_s == 0.25
     phone.hub.receive(watch_message(2, START))
     link.poll(phone.now + 0.33)
-    assert link.patience_s == pytest.approx(0.7)
+    assert link.patience_s == pytest.approx(0.75)
     phone.wait(10)
     assert link.patience_s == 1
 
