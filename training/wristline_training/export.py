@@ -27,7 +27,7 @@ def export(
     *,
     trainable: bool = False,
 ) -> float:
-    """Write `network` to `path`, and return the largest difference from Keras on the inputs `check`.
+    """Write `network` to `path`, and return its difference from Keras on 99% of the inputs `check`.
 
     `check` also gives the inputs their names, order and shapes. A `trainable` file holds a copy of
     the Keras weights for `stored_weights`, since the converter fuses and reorders those in the graph.
@@ -54,10 +54,12 @@ def export(
         draft.write_bytes(graph.SerializeToString())
         found = ModelFile.open(draft, type(metadata)).run(**check)
         expected = tf.nest.flatten(forward(*map(tf.constant, check.values())))
-        difference = float(np.max([np.abs(a - b).max() for a, b in zip(found, expected, strict=True)]))
+        gaps = [np.abs(a - b).reshape(len(a), -1).max(axis=1) for a, b in zip(found, expected, strict=True)]
+        # Rounding can tip a sign in the odd example, whereas a faulty conversion shows in most.
+        difference = float(np.quantile(np.max(gaps, axis=0), 0.99, method="higher"))
         if not difference <= TOLERANCE * max(np.abs(each).max() for each in expected):
             raise TrainingError(
-                f"The ONNX export differs from Keras by {difference:.2g}, so {path} was not written. "
+                f"The ONNX export differs from Keras by {difference:.2g}, so no model was written. "
                 "Try another version of tf2onnx."
             )
         draft.replace(path)

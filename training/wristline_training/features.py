@@ -39,7 +39,7 @@ def invariant_channels(samples: Tensor) -> Tensor:
     side = _cross(up, forward)
     across = _dot(side, flat)
     # A mirror flips this sign along with `side` and the gyroscope, which are pseudo-vectors.
-    hand = tf.sign(_weighted(across, vertical))
+    hand = tf.sign(_weighted(across, vertical @ _CENTRE))
     horizontal = tf.concat([_dot(forward, flat), across * hand], axis=1)
     turning = tf.matmul(tf.concat([up * hand, forward * hand, side], axis=2), gyro, transpose_a=True)
 
