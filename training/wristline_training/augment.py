@@ -117,7 +117,7 @@ def _players(speed: float, slow_sensors: float) -> tuple[Floats, NDArray[np.floa
 
 def _interpolator(wanted: np.ndarray, given: np.ndarray, band: float) -> Floats:
     """Lanczos weights, passing `band` of the given samples' bandwidth."""
-    distance = (wanted[:, None] - given) * band
+    distance = (wanted.clip(given[0], given[-1])[:, None] - given) * band
     weights = np.sinc(distance) * np.sinc(distance / 3) * (np.abs(distance) < 3)
     normalised: Floats = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
     return normalised

@@ -55,7 +55,7 @@ def split_people(clips: Sequence[Clip], chosen: Collection[str]) -> set[str]:
         )
     if not chosen:
         tries = (hold_out(people, HELD_OUT_SHARE, salt) for salt in ("", *map(str, range(30))))
-        counts = _windows_by_class(clips)
+        counts = windows_by_class(clips)
         return min(tries, key=lambda held: sum(_misfit(by_person, held) for by_person in counts.values()))
     return named_people(people, chosen)
 
@@ -87,7 +87,7 @@ def choose_classes(
 ) -> tuple[str, ...]:
     """The classes of the model to start from, then those that the labels add."""
     known = {*ACTIVITIES, *inherited}
-    counts, uses = _windows_by_class(clips), _first_uses(clips)
+    counts, uses = windows_by_class(clips), _first_uses(clips)
     own = [name for name in uses if name not in known]
     if len(own) > MAX_OWN_CLASSES:
         raise TrainingError(f"There are {len(own)} new labels, and at most {MAX_OWN_CLASSES}. Merge some.")
@@ -117,10 +117,14 @@ def choose_classes(
     total = sum(n for by_person in counts.values() for person, n in by_person.items() if person not in held)
     if total < 2 * MIN_WINDOWS:
         raise TrainingError(f"Too little data: {total} s to train on. Record at least a minute more.")
+    if inherited and not any(counts[name].keys() - set(held) for name in inherited):
+        raise TrainingError(
+            f"New classes need something to be told from. Also record {' or '.join(inherited[:3])}."
+        )
     if new := [name for name in added if name in own]:
         log.info("New classes, which are not among the usual activities: %s", ", ".join(new))
     if unseen := [name for name in inherited if not counts[name]]:
-        log.warning("No recording is labelled %s, so the model may get worse at that", ", ".join(unseen))
+        log.warning("No recording is labelled %s, so that cannot be checked", ", ".join(unseen))
     return classes
 
 
@@ -131,7 +135,7 @@ def _misfit(by_person: Counter[str], held: set[str]) -> int:
     return int(held.isdisjoint(by_person))
 
 
-def _windows_by_class(clips: Sequence[Clip]) -> dict[str, Counter[str]]:
+def windows_by_class(clips: Sequence[Clip]) -> dict[str, Counter[str]]:
     """By class and person. `stairs` counts for both directions; alternatives make no class."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for clip in clips:

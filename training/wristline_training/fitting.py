@@ -16,6 +16,7 @@ from wristline_training.errors import TrainingError
 from wristline_training.examples import Batch, Examples
 from wristline_training.labels import class_levels
 from wristline_training.recipe import Recipe
+from wristline_training.rehearsal import Rehearsal, rehearsal_loss
 
 MEASURES = ("activity_loss", "energy_loss", "activity_accuracy", "energy_accuracy")
 
@@ -43,6 +44,7 @@ def fit(
     held_out: Examples,
     recipe: Recipe,
     *,
+    rehearsal: Rehearsal | None,
     job: str,
     checkpoint: Path,
     resume: bool,
@@ -58,7 +60,7 @@ def fit(
     checks = held_out.plain() if plain else held_out.draw(_HELD_OUT_WINDOWS, np.random.default_rng(0))
     optimizer = _optimizer(recipe, steps * recipe.epochs)
     optimizer.build(network.trainable_variables)
-    train_step, check_step = _steps(network, optimizer, classes, recipe, checks)
+    train_step, check_step = _steps(network, optimizer, classes, recipe)
 
     variables = [*network.variables, *optimizer.variables]
     state, best = _load(checkpoint, job, variables) if resume else (Fit(job), [])
@@ -70,13 +72,13 @@ def fit(
         sums = np.zeros(len(MEASURES))
         for step in range(steps):
             started = time.process_time()
-            batch = next(batches)
+            batch, rehearsed = next(batches), rehearsal.draw(rng) if rehearsal else []
             state.input_s += time.process_time() - started
-            sums += train_step(*batch).numpy()
+            sums += train_step(batch, rehearsed).numpy()
             state.step_s += time.process_time() - started
             progress((epoch + (step + 1) / steps) / recipe.epochs)
         parts = list(_shuffled(checks, recipe.batch, rng))
-        checked = np.average([check_step(*part) for part in parts], 0, [len(part.samples) for part in parts])
+        checked = np.average([check_step(part) for part in parts], 0, [len(part.samples) for part in parts])
         names = (*MEASURES, *(f"held_out_{name}" for name in MEASURES))
         state.curves.append(dict(zip(names, map(float, (*sums / steps, *checked)), strict=True)))
         state.best_epoch = int(np.argmax([_merit(row, recipe) for row in state.curves]))
@@ -118,7 +120,7 @@ def _optimizer(recipe: Recipe, steps: int) -> Any:
     )
 
 
-def _steps(network: Any, optimizer: Any, classes: tuple[str, ...], recipe: Recipe, like: Batch) -> Any:
+def _steps(network: Any, optimizer: Any, classes: tuple[str, ...], recipe: Recipe) -> Any:
     levels = class_levels(classes).astype(np.float32)
     noise = 0.0 if recipe.published else _LABEL_NOISE
 
@@ -126,9 +128,8 @@ def _steps(network: Any, optimizer: Any, classes: tuple[str, ...], recipe: Recip
         """Cross-entropy of the summed probability of the allowed answers, and accuracy."""
         chance = tf.reduce_sum(tf.nn.softmax(logits) * allowed, axis=1)
         right = tf.gather(allowed, tf.argmax(logits, axis=1), batch_dims=1)
-        return -tf.reduce_mean(
-            tf.math.log(chance * (1 - noise) + noise / len(classes) + 1e-9)
-        ), tf.reduce_mean(right)
+        losses = -tf.math.log(chance * (1 - noise) + noise / len(classes) + 1e-9)
+        return tf.reduce_mean(losses), tf.reduce_mean(right)
 
     def measure(samples: Any, allowed: Any, tilt: Any, hangs: Any, training: bool) -> tuple[Any, Any]:
         activity, energy, by_tilt, hangs_logit = network(samples, training=training)
@@ -143,19 +144,18 @@ def _steps(network: Any, optimizer: Any, classes: tuple[str, ...], recipe: Recip
         total += recipe.task_weights[0] * loss
         return total, tf.stack([loss, energy_loss, accuracy, energy_accuracy])
 
-    def train_step(*batch: Any) -> Any:
+    def train_step(batch: Batch, rehearsed: list[Any]) -> Any:
         with tf.GradientTape() as tape:
-            total, measures = measure(*Batch(*batch), training=True)
+            total, measures = measure(*batch, training=True)
+            if rehearsed:
+                total += rehearsal_loss(network, *rehearsed)
         optimizer.apply(tape.gradient(total, network.trainable_variables), network.trainable_variables)
         return measures
 
-    def check_step(*batch: Any) -> Any:
-        return measure(*Batch(*batch), training=False)[1]
+    def check_step(batch: Batch) -> Any:
+        return measure(*batch, training=False)[1]
 
-    signature = [tf.TensorSpec((None, *part.shape[1:])) for part in like]
-    return [
-        tf.function(step, input_signature=signature, autograph=False) for step in (train_step, check_step)
-    ]
+    return [tf.function(step, reduce_retracing=True, autograph=False) for step in (train_step, check_step)]
 
 
 def _save(checkpoint: Path, state: Fit, variables: list[Any], best: list[Any]) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from wristline_inference.model import TILTS, ActivityMetadata, ActivityModel
 from wristline_training.backend import keras, tf
+from wristline_training.checks import windows_by_class
 from wristline_training.corpus import Clip, Progress, person_digests
 from wristline_training.errors import TrainingError
 from wristline_training.evaluation import fit_calibration, play
@@ -21,6 +22,7 @@ from wristline_training.export import export, stored_weights
 from wristline_training.fitting import Fit, fit
 from wristline_training.networks import build_network
 from wristline_training.recipe import Recipe
+from wristline_training.rehearsal import Rehearsal
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +63,11 @@ def train(
         people=tuple(sorted(people)),
     )
     network = build_network(metadata, unroll=True)
+    rehearsal = None
     if start:
         _inherit(network, start)
+        if not set(windows_by_class(taught)).issuperset(start.classes):
+            rehearsal = Rehearsal(start, Examples(taught, start.classes))
 
     out.parent.mkdir(parents=True, exist_ok=True)
     checkpoint = out.with_suffix(".checkpoint")
@@ -75,6 +80,7 @@ def train(
         examples,
         checks,
         recipe,
+        rehearsal=rehearsal,
         job=job,
         checkpoint=checkpoint,
         resume=resume,
