@@ -7,6 +7,7 @@ from wristline_inference.errors import InferenceError
 from wristline_inference.model_file import SHIPPED
 from wristline_ingest.windows import cut_windows
 from wristline_training.histogram.rotations import rotate
+from wristline_training.metrics import Confusion
 
 
 @pytest.fixture(scope="module")
@@ -22,26 +23,22 @@ def windows_of(model, wisdm, activity):
 
 
 @pytest.mark.parametrize("mounting", ["known", "unknown", "mirrored"])
-@pytest.mark.parametrize(
-    ("activity", "label"),
-    [
-        ("teeth", "brushing_teeth"),
-        ("soup", "eating"),
-        ("writing", "writing"),
-        ("walk", UNKNOWN),
-        ("sit", UNKNOWN),
-    ],
-)
-def test_real_activities_are_named_however_the_sensor_is_worn(model, wisdm, activity, label, mounting):
-    samples, hanging = windows_of(model, wisdm, activity)
-    turns = Rotation.random(len(samples), rng=1).as_matrix().astype(np.float32)
-    samples, hanging = rotate(samples, turns), rotate(hanging, turns) * (mounting != "unknown")
-    if mounting == "mirrored":
-        samples[..., :3] *= -1
-        hanging *= -1
-    labels, _ = model.classify(samples, hanging)
-    assert set(labels) <= {label, UNKNOWN}
-    assert labels.count(label) > len(labels) / 2
+def test_a_strangers_activities_are_named_however_the_sensor_is_worn(model, wisdm, mounting):
+    pairs = []
+    for activity in wisdm:
+        samples, hanging = windows_of(model, wisdm, activity)
+        turns = Rotation.random(len(samples), rng=1).as_matrix().astype(np.float32)
+        samples, hanging = rotate(samples, turns), rotate(hanging, turns) * (mounting != "unknown")
+        if mounting == "mirrored":
+            samples[..., :3] *= -1
+            hanging *= -1
+        label = model.file.metadata.activities.get(activity, UNKNOWN)
+        pairs += [(label, answer) for answer in model.classify(samples, hanging)[0]]
+    labels, answers = np.array(pairs).T
+    # One person scores less evenly than the card's seven.
+    assert Confusion.of(labels, answers).macro_f1 > 0.65
+    assert (answers == labels)[answers != UNKNOWN].mean() > 0.8
+    assert (answers[labels == UNKNOWN] == UNKNOWN).mean() > 0.9
 
 
 def test_a_name_is_only_given_with_confidence(model, wisdm):

@@ -52,4 +52,4 @@ def test_padding_lands_in_the_first_bin_under_any_rotation():
 def test_varying_the_pace_never_reaches_the_padding():
     rng = np.random.default_rng(0)
     varied = vary(Draws([steady("a", 100)], 120).draw(300, rng), 100, rng, mirror=False)
-    assert np.ptp(varied.samples, axis=1).max() < 0.3
+    assert np.ptp(varied.samples, axis=1).max() < 0.7  # the added noise spans 0.6; padding lies 16 away
