@@ -3,7 +3,6 @@ import shutil
 import subprocess
 import sys
 import tarfile
-from itertools import islice
 from pathlib import Path
 
 import hypothesis
@@ -15,7 +14,6 @@ from wristline_training.datasets.importing import find_subjects, read_subject
 hypothesis.settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
 
-WISDM_SUBJECT = 1603  # held out from the shipped model
 WRISTLINE = [sys.executable, "-m", "wristline"]
 
 
@@ -59,14 +57,18 @@ def raw_data(shared, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def wisdm(shared, tmp_path_factory):
-    """Real recordings of one wisdm2019 subject, by activity."""
-    folder = tmp_path_factory.mktemp("wisdm")
-    with tarfile.open(shared / "data/wrist/wisdm2019.tar.xz") as archive:
-        members = (member for member in archive if f"data_{WISDM_SUBJECT}_" in member.name)
-        archive.extractall(folder, islice(members, 2), filter="data")
-    [files] = find_subjects("wisdm2019", folder).values()
-    return {name: take.samples for name, take in read_subject("wisdm2019", files).items()}
+def wisdm_subject(raw_data):
+    """wisdm_subject("1603") is that person's real recordings, by activity."""
+    subjects = find_subjects("wisdm2019", raw_data("wisdm2019"))
+    return lambda subject: {
+        name: take.samples for name, take in read_subject("wisdm2019", subjects[subject]).items()
+    }
+
+
+@pytest.fixture(scope="session")
+def wisdm(wisdm_subject):
+    """For plumbing. The shipped models were trained on this person, so it is no evidence of accuracy."""
+    return wisdm_subject("1600")
 
 
 @pytest.fixture(scope="session")

@@ -23,8 +23,8 @@ def windows_of(model, wisdm, activity):
 
 
 @pytest.mark.parametrize("mounting", ["known", "unknown", "mirrored"])
-def test_a_strangers_activities_are_named_however_the_sensor_is_worn(model, wisdm, mounting):
-    pairs = []
+def test_a_strangers_activities_are_named_however_the_sensor_is_worn(model, wisdm_subject, mounting):
+    pairs, wisdm = [], wisdm_subject("1603")
     for activity in wisdm:
         samples, hanging = windows_of(model, wisdm, activity)
         turns = Rotation.random(len(samples), rng=1).as_matrix().astype(np.float32)

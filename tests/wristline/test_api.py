@@ -17,11 +17,14 @@ def shift(wisdm):
     return np.concatenate([wisdm[name].values[200:1000] for name in ("walk", "sit", "run")])
 
 
-def test_rest_walk_and_run_are_told_apart(shift):
-    states = wristline.classify(shift, rate=20)
-    assert [state.offset for state in states] == list(range(2, 121))
-    for first, level in ((0, 2), (40, 1), (80, 3)):
-        assert np.mean([state["energy_level"] == level for state in states[first + 3 : first + 38]]) >= 0.9
+@pytest.mark.parametrize("held_out", ["1603", "1613", "1616", "1630", "1634", "1643"])
+def test_a_strangers_rest_walk_and_run_are_told_apart(wisdm_subject, held_out, tmp_path):
+    recordings, right = wisdm_subject(held_out), []
+    for label in recordings.keys() & {"sit", "stand", "walk", "run"}:
+        write_recording(tmp_path / "clip.parquet", recordings[label])
+        accepted = {label} if label in ("walk", "run") else {"sit", "stand"}
+        right += [state.activity in accepted for state in wristline.classify(tmp_path / "clip.parquet")]
+    assert np.mean(right) >= 0.9
 
 
 @settings(max_examples=8)
