@@ -115,7 +115,7 @@ def _normalisation(
 
 
 def _inherit(network: Any, start: ActivityModel) -> None:
-    """Copy the weights of `start`. New classes come last in the heads, and keep their fresh weights."""
+    """Copy the weights of `start`. New classes come last in the heads, and begin as twins of `other`."""
     known, count = len(start.classes), network.outputs[0].shape[-1]
     stored = stored_weights(start.file)
     try:
@@ -123,7 +123,10 @@ def _inherit(network: Any, start: ActivityModel) -> None:
             new = variable.numpy()
             if variable.path.startswith(("activity/", "by_tilt/")):
                 groups = TILTS if variable.path.startswith("by_tilt/") else 1
-                new.reshape(-1, groups, count)[..., :known] = old.reshape(-1, groups, known)
+                head, old_head = new.reshape(-1, groups, count), old.reshape(-1, groups, known)
+                head[..., :known] = old_head
+                if "other" in start.classes:
+                    head[..., known:] = old_head[..., start.classes.index("other"), None]
             else:
                 new = old
             variable.assign(new)
