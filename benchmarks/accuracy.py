@@ -22,7 +22,7 @@ from accuracy_changes import delays, turned
 from accuracy_forest import Forest
 from steps import score_steps
 
-from wristline_inference.activities import ACTIVITIES, STEPPING
+from wristline_inference.activities import ACTIVITIES, FIXED_LEVELS, STEPPING
 from wristline_inference.model import ActivityModel, Predictor
 from wristline_ingest.samples import Samples
 from wristline_training.checks import split_people
@@ -92,11 +92,17 @@ def at_10_hz(clip: Clip) -> Clip:
     return dataclasses.replace(cut_clip(clip.entry, slow), digest=clip.digest)
 
 
+def six_activities_f1(answers: Answers) -> float:
+    """Without the windows of other activities, which differ from set to set as much as the device does."""
+    return answers.where(np.isin(answers.labels, (*FIXED_LEVELS, "stairs"))).confusion().macro_f1
+
+
 def score(model: Predictor, clips: Sequence[Clip], answers: Answers | None = None) -> Scores:
     answers = answers or play(model, clips)
     slow = [clip for clip in map(at_10_hz, clips) if len(clip.seconds)]
     return {
         "f1": answers.confusion().macro_f1,
+        "six": six_activities_f1(answers),
         "alone": answers.confusion(alone=True).macro_f1,
         "turned": play(model, each_wrist_turned(clips)).confusion().macro_f1,
         "three_axes": play(model, without_gyroscope(clips)).confusion().macro_f1,
@@ -149,6 +155,7 @@ def report(people: dict[str, Scores], sets: dict[str, dict[str, Scores]]) -> Non
 
     conditions = {
         "f1": "macro-F1",
+        "six": "windows of the six activities only",
         "turned": "each wrist turned at random or mirrored",
         "alone": "each recording on its own",
         "three_axes": "no gyroscope",
@@ -186,7 +193,7 @@ def report(people: dict[str, Scores], sets: dict[str, dict[str, Scores]]) -> Non
         (
             kind,
             len(found),
-            *(f"{np.quantile(found, q, method='higher'):.0f}" for q in (0.5, 0.9)),
+            *(f"{np.quantile(found, q, method='higher'):.0f}".replace("inf", "missed") for q in (0.5, 0.9)),
             f"{np.mean(np.array(found) <= (60 if kind.startswith('sensor') else 3)):.0%}",
         )
         for kind, found in sorted(people[first]["delays"].items())
