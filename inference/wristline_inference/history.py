@@ -20,7 +20,7 @@ class History:
         """Append `rows`, grouped by wrist. Returns (n, length, width): the history that ends in each."""
         changes = wrists[1:] != wrists[:-1]
         if changes.all():  # the gateway's usual second: one row a wrist
-            recent: Rows = np.concatenate((self.rows[wrists, 1:], rows[:, None]), axis=1)
+            recent = np.concatenate((self.rows[wrists, 1:], rows[:, None]), axis=1)
             self.rows[wrists] = recent
             return recent
         _, length, width = self.rows.shape
@@ -32,7 +32,7 @@ class History:
         tape[places[first, None] + np.arange(-length, 0)] = self.rows[wrists[first]]
         recent = tape.take(places[:, None] + np.arange(1 - length, 1), axis=0)
         self.rows[wrists[last]] = recent[last]
-        return recent
+        return np.asarray(recent)
 
 
 def with_room(rows: Rows, wrist: int) -> Rows:
