@@ -9,6 +9,7 @@ downloaded (--raw). benchmarks.fleet times the collector, the reports and the pa
 import argparse
 import multiprocessing
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -154,6 +155,9 @@ def datasets(folder, args):
         hours = sum(len(wristline.classify(path)) for path in folder.glob("wisdm/*/*.parquet")) / 3600
         row(f"`dataset import`, wisdm2019 ({hours:.0f} h)", f"{import_s:.1f} s, {import_mb:.0f} MB")
         row("`evaluate` on it", "{:.1f} s, {:.0f} MB".format(*command("evaluate", folder / "wisdm")))
+        command("train", folder / "wisdm", "--epochs", 1, "--out", folder / "model.onnx")
+        share = re.search(r"(\d+)% of it in drawing batches", (folder / "model.card.md").read_text())
+        row("`train`, one epoch on it", "input pipeline", "the whole step", int(share[1]) / 100, "0.20")
 
 
 PARTS = {part.__name__: part for part in (gateway, radio, files, datasets)}
