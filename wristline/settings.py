@@ -78,6 +78,15 @@ def read_secret(path: str) -> str:
         raise WristlineError(f"cannot read the secret in {path}: {reason}") from None
 
 
+def given_secret(secret: str | None, path: str | None) -> str | None:
+    return secret or (read_secret(path) if path else None)
+
+
+def state_home() -> Path:
+    """Where the gateway and the collector keep their files by default."""
+    return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state", "wristline").expanduser()
+
+
 def from_environment(table: str, keys: list[str]) -> dict[str, str]:
     """The keys of a config table that are set as WRISTLINE_<TABLE>_<KEY>."""
     found = {key: value for key in keys if (value := os.environ.get(f"WRISTLINE_{table}_{key}".upper()))}

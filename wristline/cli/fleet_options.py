@@ -2,7 +2,8 @@
 
 import argparse
 import os
-from pathlib import Path
+
+from wristline.settings import state_home
 
 
 def add_database_argument(parser: argparse.ArgumentParser) -> None:
@@ -17,5 +18,4 @@ def add_database_argument(parser: argparse.ArgumentParser) -> None:
 def database_url(args: argparse.Namespace) -> str:
     if args.db is not None:
         return str(args.db)
-    home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
-    return os.environ.get("WRISTLINE_DB") or f"sqlite:///{home / 'wristline' / 'minutes.db'}"
+    return os.environ.get("WRISTLINE_DB") or f"sqlite:///{state_home() / 'minutes.db'}"

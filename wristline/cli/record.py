@@ -3,7 +3,6 @@ import math
 import os
 import queue
 import re
-import signal
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 from wristline.cli.scan import seconds
 from wristline.cli.sources import add_source_arguments
 from wristline.errors import WristlineError
+from wristline.signals import catch
 from wristline_inference.activities import ACTIVITIES, LETTERS
 
 if TYPE_CHECKING:
@@ -82,9 +82,7 @@ def run(args: argparse.Namespace) -> int:
     for wrist in config.wrist:
         sensors.check(wrist)
     stops: queue.SimpleQueue[int] = queue.SimpleQueue()  # a signal must not cut a row in half
-    for stop in signal.Signals:
-        if stop.name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            signal.signal(stop, lambda number, _: stops.put(number))
+    catch(stops, "SIGINT", "SIGTERM", "SIGHUP")
     args.out.mkdir(parents=True, exist_ok=True)
     # A job in the background must leave the terminal alone, or it would be stopped.
     at_terminal = os.isatty(0) and (os.name != "posix" or _in_foreground())

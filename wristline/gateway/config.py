@@ -19,7 +19,7 @@ from msgspec import Meta
 
 from wristline.errors import WristlineError
 from wristline.messages import check_id
-from wristline.settings import BrokerSettings, broker_settings, from_environment
+from wristline.settings import BrokerSettings, broker_settings, from_environment, state_home
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +37,7 @@ def _default_id() -> str:
 
 
 def _default_state_dir() -> str:
-    home = os.environ.get("XDG_STATE_HOME") or "~/.local/state"
-    return os.environ.get("STATE_DIRECTORY") or str(Path(home, "wristline").expanduser())
+    return os.environ.get("STATE_DIRECTORY") or str(state_home())
 
 
 @dataclass(frozen=True, kw_only=True)

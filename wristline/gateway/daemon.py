@@ -18,7 +18,8 @@ from wristline.gateway.monitor import Monitor
 from wristline.gateway.sensors import Sensors
 from wristline.mqtt import tls_context
 from wristline.pipeline import Models
-from wristline.settings import read_secret
+from wristline.settings import given_secret
+from wristline.signals import catch
 from wristline_ingest import clock
 
 log = logging.getLogger(__name__)
@@ -43,9 +44,9 @@ def check(args: argparse.Namespace) -> str:
 
 def serve(args: argparse.Namespace) -> int:
     signals: queue.SimpleQueue[int] = queue.SimpleQueue()
-    _catch(signals, "SIGHUP")
+    catch(signals, "SIGHUP")
     config, models, sensors = _prepare(args)  # may wait on a pipe, so it must stay interruptible
-    _catch(signals, "SIGINT", "SIGTERM")
+    catch(signals, "SIGINT", "SIGTERM")
     with running(config, models, sensors) as (gateway, url):
         if url:
             log.info("the live page is at %s", url)
@@ -103,13 +104,6 @@ def running(config: Config, models: Models, sensors: Sensors) -> Iterator[tuple[
         yield gateway, url
 
 
-def _catch(signals: queue.SimpleQueue[int], *names: str) -> None:
-    """Signals wait in a queue for the loop, so that none interrupts it halfway through a second."""
-    for name in names:
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda number, _: signals.put(number))
-
-
 def drive(
     gateway: Gateway,
     signals: queue.SimpleQueue[int],
@@ -155,7 +149,7 @@ def _is_pipe(replay: str | None) -> bool:
 
 
 def _page_token(config: Config) -> str | None:
-    return config.http.token or (read_secret(config.http.token_file) if config.http.token_file else None)
+    return given_secret(config.http.token, config.http.token_file)
 
 
 def _replays_are_done(gateway: Gateway) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from wristline.errors import WristlineError
 from wristline.gateway.config import SHORTEST_TOKEN, Config, WristSettings
 from wristline.mqtt import Incoming
-from wristline.settings import read_secret
+from wristline.settings import given_secret
 from wristline_ingest.errors import IngestError
 from wristline_ingest.links import ble, serial
 from wristline_ingest.links.base import Link
@@ -32,8 +32,7 @@ class Sensors:
         self._ble = ble.BleHub(config.ble.adapters, config.ble.max_links)
         self._push = PushHub()
         self._checked_replays: dict[WristSettings, Source] = {}
-        push = config.push
-        self._token = push.token or (read_secret(push.token_file) if push.token_file else None)
+        self._token = given_secret(config.push.token, config.push.token_file)
         if self._token and len(self._token) < SHORTEST_TOKEN:
             raise WristlineError(f"the push token is easy to guess: use at least {SHORTEST_TOKEN} characters")
         _allow_many_ports()
