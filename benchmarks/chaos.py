@@ -23,9 +23,10 @@ from pathlib import Path
 
 import msgspec
 
+from tests.support.boards import Pty
 from tests.support.broker import Mosquitto, wait_for
 from tests.support.records import recorded_seconds, stated_seconds
-from tests.support.wrists import Player, Proxy, PtyPort, simulated_walk, text_lines
+from tests.support.wrists import Player, Proxy, simulated_walk, text_lines
 from wristline.gateway.records import Snapshot, unseal
 from wristline.messages import Minute
 from wristline_inference.minutes import Seconds, totals
@@ -76,7 +77,7 @@ class Rig:
         self.rng, self.state_dir, self.log = random.Random(seed), folder / "state", folder / "gateway.log"
         self.broker = Mosquitto(mosquitto, folder).start()
         self.heard, self.network = self.broker.listen(), Proxy(self.broker.port)
-        self.ports = {f"w-{number}": PtyPort(folder / f"tty{number}") for number in range(wrists)}
+        self.ports = {f"w-{number}": Pty(folder / f"tty{number}") for number in range(wrists)}
         self.player = Player(list(self.ports.values()), text_lines(simulated_walk(10).values), 25)
         self.saved, self.unclean_exits = set(), 0
         self.runs, self.kills = [], []  # (up from, up to), and the times of kills

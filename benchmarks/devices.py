@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks.live import cpu_s
 from tests.support import peripherals
 from tests.support.bluez import BlueZ
 from tests.support.boards import Pty, Sketch, WitMotionModule, witmotion_frame
@@ -143,9 +144,9 @@ def gateway(args):
             time.sleep(1 + 1 / args.each)
         for wearer in sensors:
             heard.wait(f"/{wearer}/state", 5)
-        before = cpu_s(process)
+        before = cpu_s(process.pid)
         time.sleep(args.seconds)
-        cost = (cpu_s(process) - before) / args.seconds / len(sensors)
+        cost = (cpu_s(process.pid) - before) / args.seconds / len(sensors)
 
         print("| Sensor | First state, s | Missing states | Median age of a state, s |\n|---|---|---|---|")
         for name in args.only:
@@ -158,16 +159,6 @@ def gateway(args):
                 ages += [at - end for (_, at), end in zip(states, ends, strict=True)]
             print(f"| {name} | {max(firsts):.1f} | {missing} | {np.median(ages):.2f} |")
         print(f"\nWhole gateway, {len(sensors)} wrists: {cost * 1e6:.0f} µs of CPU per wrist-second")
-
-
-def cpu_s(process):
-    """Finer than the hundredths of a second that cpu_times() gives."""
-    return (
-        sum(
-            int(path.read_text().split()[0]) for path in Path(f"/proc/{process.pid}/task").glob("*/schedstat")
-        )
-        / 1e9
-    )
 
 
 if __name__ == "__main__":

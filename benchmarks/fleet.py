@@ -1,6 +1,6 @@
 """Measures the collector, the report and the live page, on simulated minutes.
 
-    python benchmarks/fleet.py [collect] [report] [page] [--postgres] [--keep DIR]
+    python -m benchmarks.fleet [collect] [report] [page] [--postgres] [--keep DIR]
 
 Needs Mosquitto; `page` needs Chromium. Wall time means something only on an idle machine, so CPU time
 stands beside it.
@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks.live import cpu_s
 from tests.support import fleet
 from tests.support.broker import Mosquitto, wait_for
 from wristline.board import Board
@@ -33,11 +34,6 @@ WRISTLINE = [sys.executable, "-m", "wristline"]
 START = fleet.at("2026-10-01T05:00:00Z")
 rng = np.random.default_rng(0)
 PATTERNS = [fleet.seconds_of(fleet.random_timeline(rng)) for _ in range(499)]
-
-
-def cpu_s(pid):
-    process = psutil.Process(pid)
-    return sum(sum(each.cpu_times()[:2]) for each in [process, *process.children(recursive=True)])
 
 
 def collect(url, folder, wearers=2000, each=30):

@@ -18,9 +18,10 @@ import numpy as np
 import psutil
 
 from tests.support.bluez import BlueZ
+from tests.support.boards import Pty
 from tests.support.broker import Mosquitto, free_port, wait_for
 from tests.support.peripherals import WitMotion, looped
-from tests.support.wrists import Player, PtyPort, text_lines
+from tests.support.wrists import Player, text_lines
 from wristline.demo.simulated import SimulatedCourier
 from wristline.messages import parse_time
 from wristline_ingest.resample import LAST_S
@@ -66,7 +67,7 @@ def started(command, output, **options):
 
 @contextlib.contextmanager
 def serial_wrists(folder, count):
-    ports = [PtyPort(folder / f"tty{number}") for number in range(count)]
+    ports = [Pty(folder / f"tty{number}") for number in range(count)]
     player = Player(ports, text_lines(SimulatedCourier(0).samples(0, 300).values), 25)
     yield [f"--serial=w-{number}={port.path}" for number, port in enumerate(ports)], {}
     player.stop()

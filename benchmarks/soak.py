@@ -18,8 +18,9 @@ from unittest import mock
 
 import psutil
 
+from tests.support.boards import Pty
 from tests.support.broker import Mosquitto
-from tests.support.wrists import PtyPort, text_lines
+from tests.support.wrists import text_lines
 from wristline.demo.simulated import SimulatedCourier
 from wristline.gateway import daemon, wall_clock
 from wristline.gateway.config import Config, GatewaySettings, HttpSettings, WristSettings
@@ -33,7 +34,7 @@ MOST_GROWTH_MB = 5
 
 def soak(folder, hours, wrists):
     broker = Mosquitto(shutil.which("mosquitto") or "/usr/sbin/mosquitto", folder).start()
-    ports = [PtyPort(folder / f"tty{number}") for number in range(wrists)]
+    ports = [Pty(folder / f"tty{number}") for number in range(wrists)]
     lines = text_lines(SimulatedCourier(0).samples(0, 600).values)
     seconds = [b"".join(lines[at : at + 25]) for at in range(0, len(lines), 25)]
     config = Config(

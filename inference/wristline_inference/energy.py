@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wristline_inference.activities import ACTIVITIES, FIXED_LEVELS, STEPPING
+from wristline_inference.model import G
 
-_G = 9.80665
 _SEDENTARY_MG = 45
 _ACCEL_AXES = np.array([1, 1, 1, 0, 0, 0], np.float32)
 
@@ -60,10 +60,10 @@ def intensity_mg(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     result is held between one and two times the rise above the window's own mean, which that hardly moves.
     """
     magnitude = magnitude_of(samples)
-    levels = np.full((len(samples), 2, 1), _G, np.float32)
+    levels = np.full((len(samples), 2, 1), G, np.float32)
     levels[:, 0] = magnitude.mean(axis=1, keepdims=True)
     swing, enmo = np.maximum(magnitude[:, None] - levels, 0).mean(axis=2).T
-    intensity: NDArray[np.float32] = np.minimum(np.maximum(enmo, swing), 2 * swing) * (1000 / _G)
+    intensity: NDArray[np.float32] = np.minimum(np.maximum(enmo, swing), 2 * swing) * (1000 / G)
     return intensity
 
 

@@ -6,10 +6,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from wristline_inference.model import Floats
+from wristline_inference.model import Floats, G
 from wristline_inference.mounting import unit
 
-G = 9.80665
 CUBE = (16, 16, 16, 1)
 # The published coding: acceleration as 0 to 63, which spans ±1.5 g.
 CODE_M_S2 = 3 * G / 63

@@ -14,6 +14,7 @@ from wristline_inference.model_file import SHIPPED, Metadata, ModelFile
 RATE_HZ = 25
 WINDOW = 50
 UNITS = "m/s2,rad/s"
+G = 9.80665
 LEVELS = 4
 TILTS = 7
 """Forearm angles, evenly spaced from hanging (0°) to straight up (180°), at which the model answers."""

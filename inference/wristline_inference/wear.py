@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wristline_inference.history import History, Rows, Wrists, with_room
+from wristline_inference.model import G
 
-_MG = 9.80665e-3  # m/s²
+_MG = G / 1000
 _MOVING_MG = 20  # root mean square about the mean, over the three axes together
 _TWITCH = 4  # ratio between the powers of a window's two seconds
 _LONG_GAP_S = 60

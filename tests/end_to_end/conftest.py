@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.wrists import Player, PtyPort, simulated_walk, text_lines
+from tests.support.boards import Pty
+from tests.support.wrists import Player, simulated_walk, text_lines
 from wristline_ingest.recordings import write_recording
 
 CLOCKED_START_S = 1_798_967_700  # 2027-01-03T09:15:00Z
@@ -12,7 +13,7 @@ def plug_in(tmp_path):
     players = []
 
     def plug(*names, lines=None, rate_hz=25):
-        ports = [PtyPort(tmp_path / f"tty-{name}") for name in names]
+        ports = [Pty(tmp_path / f"tty-{name}") for name in names]
         players.append(Player(ports, lines or text_lines(simulated_walk(10).values), rate_hz))
         return ports
 

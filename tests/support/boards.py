@@ -48,28 +48,32 @@ class Poller:
 
 
 class Pty:
-    """A serial port at `path` that can be unplugged and plugged in again."""
+    """A serial port under a fixed name, that can be unplugged and plugged in again."""
 
     def __init__(self, path):
         self.path, self.master = path, None
+        self._lock = threading.Lock()
         self.plug()
 
     def plug(self):
-        self.master, slave = os.openpty()
+        master, slave = os.openpty()
         tty.setraw(slave)
-        os.set_blocking(self.master, False)
+        os.set_blocking(master, False)
         self.path.symlink_to(os.ttyname(slave))
         os.close(slave)
+        self.master = master
 
     def unplug(self):
-        if self.master is not None:
-            self.path.unlink()
-            os.close(self.master)
-            self.master = None
+        with self._lock:
+            if self.master is not None:
+                self.path.unlink()
+                os.close(self.master)
+                self.master = None
 
     def write(self, data):
-        with suppress(BlockingIOError):
-            os.write(self.master, data)
+        with self._lock, suppress(OSError):  # nobody is reading
+            if self.master is not None:
+                os.write(self.master, data)
 
     def read(self):
         with suppress(OSError):

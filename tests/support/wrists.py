@@ -1,11 +1,9 @@
 """Sensors on real ptys, and a network that can be cut."""
 
 import contextlib
-import os
 import socket
 import threading
 import time
-import tty
 
 import numpy as np
 
@@ -25,35 +23,6 @@ def simulated_walk(seconds, rate_hz=25, start_s=0.0):
 
 def text_lines(values):
     return [(",".join(f"{value:.3f}" for value in row) + "\r\n").encode() for row in values.tolist()]
-
-
-class PtyPort:
-    """A serial port under a fixed name, like those in /dev/serial/by-id."""
-
-    def __init__(self, path):
-        self.path, self.master = path, None
-        self._lock = threading.Lock()
-        self.plug()
-
-    def plug(self):
-        master, slave = os.openpty()
-        tty.setraw(slave)
-        os.set_blocking(master, False)
-        self.path.symlink_to(os.ttyname(slave))
-        os.close(slave)
-        self.master = master
-
-    def unplug(self):
-        with self._lock:
-            if self.master is not None:
-                self.path.unlink()
-                os.close(self.master)
-                self.master = None
-
-    def write(self, data):
-        with self._lock, contextlib.suppress(OSError):  # nobody is reading
-            if self.master is not None:
-                os.write(self.master, data)
 
 
 class Player(threading.Thread):
