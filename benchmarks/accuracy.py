@@ -9,10 +9,12 @@ and its scores are kept in DIR, so an interrupted run goes on where it stopped.
 import argparse
 import dataclasses
 import json
+import os
 import pickle
 import sys
 import zlib
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -140,8 +142,7 @@ def cell(arch: str, split: str, args: argparse.Namespace) -> Scores:
         print(f"{MODELS[arch]}, leaving out {split}", file=sys.stderr)
         clips = [clip for name in OPEN if name != split for clip in clips_of(args.data, name)]
         clips, test = split_off_test_people(clips) if split == PEOPLE else (clips, clips_of(args.data, split))
-        ours = args.epochs if split == PEOPLE else args.left_out_epochs or args.epochs
-        epochs = ours if arch == DEFAULT_ARCH else args.published_epochs
+        epochs = args.epochs if arch == DEFAULT_ARCH else args.published_epochs
         model = trained(arch, clips, kept.with_suffix(".onnx"), epochs)
         kept.write_text(
             json.dumps(score_people(model, test, args.data) if split == PEOPLE else score(model, test))
@@ -207,14 +208,19 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--epochs", type=int, help="of the default network (default: its recipe's)")
-    parser.add_argument("--left-out-epochs", type=int, help="the same, when a set is left out")
+    parser.add_argument("--jobs", type=int, default=2, help="runs at once, each on one core and in 3 GB")
     parser.add_argument("--published-epochs", type=int, help="of the published BiLSTM (default: 100)")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    people = {arch: cell(arch, PEOPLE, args) for arch in args.models}
-    sets = {
-        arch: {name: cell(arch, name, args) for name in LEFT_OUT} | people[arch]["sets"] for arch in people
-    }
+    os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1"
+    with ProcessPoolExecutor(args.jobs, max_tasks_per_child=1) as pool:
+        runs = {
+            (a, split): pool.submit(cell, a, split, args)
+            for a in args.models
+            for split in (PEOPLE, *LEFT_OUT)
+        }
+    people = {arch: runs[arch, PEOPLE].result() for arch in args.models}
+    sets = {a: {name: runs[a, name].result() for name in LEFT_OUT} | people[a]["sets"] for a in people}
     report(people, sets)
 
 

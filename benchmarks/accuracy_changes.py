@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from wristline_inference.activities import STEPPING
+from wristline_inference.activities import STAIRS, STEPPING
 from wristline_inference.classifier import Classifier
 from wristline_inference.model import Floats, Predictor
 from wristline_inference.smoothing import Smoothing
@@ -16,7 +16,6 @@ from wristline_ingest.samples import RATE_HZ
 from wristline_training.corpus import Clip, grouped
 from wristline_training.datasets.description import read_description
 from wristline_training.examples import stretches
-from wristline_training.labels import STAIRS
 
 PART_S = 12
 KINDS = {

@@ -5,20 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from wristline_inference.activities import STAIRS
 from wristline_inference.history import History, Rows, Wrists
-
-# Activities that one window easily confuses, so that a change among them needs more evidence.
-_ALIKE = ({"walk", "upstairs", "downstairs"}, {"stand", "sit"})
 
 
 @dataclass(frozen=True, slots=True)
 class Smoothing:
     memory: int = 10
-    change: float = 0.01
+    change: float = 0.012
     """The chance, each second, of changing to a given other activity."""
-    change_alike: float = 0.004
+    rare_change: float = 0.002
     power: float = 0.6
     """Neighbouring windows overlap and err together, so each counts as less than one observation."""
+
+
+def _is_rare(before: str, after: str) -> bool:
+    """Stairs are reached by walking, and a second of `other` is mostly a gesture within something else."""
+    return "other" in (before, after) or (after in STAIRS and before != "walk")
 
 
 class Smoother:
@@ -26,8 +29,8 @@ class Smoother:
         self._power = settings.power
         self._lags = np.arange(settings.memory)[::-1]
         self._recent = History(settings.memory, len(classes) + 1)  # the likelihoods, then the second
-        alike = [[any({a, b} <= group for group in _ALIKE) for a in classes] for b in classes]
-        self._transition = np.where(alike, settings.change_alike, settings.change)
+        rare = [[_is_rare(before, after) for after in classes] for before in classes]
+        self._transition = np.where(rare, settings.rare_change, settings.change)
         np.fill_diagonal(self._transition, 1)
         # Rows of equal sum, or the filter would drift towards some classes with no evidence.
         self._transition += np.diag(self._transition.sum(1).max() - self._transition.sum(1))

@@ -7,6 +7,7 @@ from wristline_inference.classifier import Classifier
 from wristline_inference.errors import InferenceError
 from wristline_inference.model import ActivityModel
 from wristline_inference.mounting import gravity_of
+from wristline_ingest.recordings import ReadOptions, open_recording
 from wristline_ingest.windows import cut_windows
 
 
@@ -38,6 +39,15 @@ def test_rest_walking_and_running_are_told_apart(model, windows, activity, level
 def test_hand_work_is_not_stepping(model, windows):
     work = np.concatenate([windows[name] for name in ("typing", "teeth", "soup", "writing", "clapping")])
     assert np.isin(names(one_wrist(model, work)), STEPPING).mean() <= 0.01
+
+
+@pytest.mark.parametrize(
+    ("export", "activity"), [("metabase", "other"), ("phyphox", "walk")], ids=["bench press", "gait lab"]
+)
+def test_an_unknown_devices_rhythm_is_not_taken_for_stairs(model, shared, export, activity):
+    samples = open_recording(shared / "data" / "exports" / export, ReadOptions()).read()
+    said = names(one_wrist(model, cut_windows(samples).samples))
+    assert np.mean(np.array(said) == activity) > 0.9
 
 
 def test_any_batches_of_any_wrists_give_the_same_states(model, windows):

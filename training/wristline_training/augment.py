@@ -3,121 +3,114 @@
 Turning and mirroring are not needed: the default network's inputs do not change under them.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wristline_inference.model import RATE_HZ, WINDOW, Floats
+from wristline_inference.model import WINDOW, Floats
+from wristline_training.movement import Mask, Movement, noise
+from wristline_training.playback import Paces, played
 
-CROP = 72
-"""Samples around a window that are needed to play it faster."""
+_WORK_PACES = (0.55, 1.4)
+_WORK_AMPLITUDE = 0.4
+_SLOWED_WALK, _SLOWED_RUN = (0.2, 0.4), (0.14, 0.25)  # under a step a second
+_VEHICLE_MS2, _BICYCLE_MS2 = (0.2, 1.3), (1.3, 4.5)
 
-_BANK = 256
-_SLOW_RATES_HZ = (10, 10, 12.5, 16, 20)
-_MEAN = np.full((1, WINDOW), 1 / WINDOW, np.float32)
+
+class Kind(IntEnum):
+    """What a label says of a window, as far as it decides which changes leave the label true."""
+
+    REST = 0
+    WALKING = 1
+    """On the level or on stairs."""
+    RUNNING = 2
+    WORK = 3
+    """Labelled `other` and nothing else, which it stays at any pace and size."""
+    ANY = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Augmentation:
-    speed: float = 0.15
-    """The largest change of pace, as a natural logarithm."""
+    paces: Paces = (0.86, 1.16)
     amplitude: float = 0.2
     """The standard deviation of the movement's size, as a natural logarithm."""
-    slow_sensors: float = 0.3
-    """The share of windows that are sampled again at 10 to 20 Hz."""
-    gyroscopes: float = 0.5
-    """The share of each activity's windows that keep their gyroscope."""
-    shaken: float = 0.05
-    """The share of resting windows that get a vehicle's vibration."""
     swing: float = 0.2
-    """The standard deviation of the horizontal movement's size, apart from the vertical's."""
+    """The same of the horizontal movement, apart from the vertical."""
+    gyroscopes: float = 0.35
+    """The share of each activity's windows that keep their gyroscope."""
+    vehicles: float = 0.05
+    """The share of resting windows that get a vehicle's vibration."""
+    bicycles: float = 0.02
+    """The share of resting and working windows that get a handlebar's, and become `other`."""
+    decoys: float = 0.08
+    """The share of stepping windows that are changed until no gait could give them, and become `other`."""
+
+
+class Augmented(NamedTuple):
+    samples: Floats
+    may_be_other: Mask
+    is_other: Mask
 
 
 def augmented(
     crops: Floats,
-    keep_gyro: NDArray[np.bool_],
-    shake: NDArray[np.bool_],
+    kinds: NDArray[np.intp],
+    gestures: Callable[[int], Floats],
     settings: Augmentation,
     rng: np.random.Generator,
-) -> Floats:
-    """(n, CROP, 6) to (n, WINDOW, 6)."""
+) -> Augmented:
+    """(n, CROP, 6) to (n, WINDOW, 6). `gestures` draws that many windows of hand work."""
     count = len(crops)
-    players, speeds = _players(settings.speed, settings.slow_sensors)
-    chosen = rng.integers(_BANK, size=count)
-    windows = players[chosen] @ crops
-    mean = _MEAN @ windows
-    up = mean[:, 0, :3] / (np.linalg.norm(mean[:, 0, :3], axis=1, keepdims=True) + 1e-6)
 
-    # The movement's size, and the sensor's errors of gain, as one matrix a window.
-    size, swing = np.exp(rng.normal(0, (settings.amplitude, settings.swing), (count, 2))).T[..., None, None]
-    vertical = up[:, :, None] * up[:, None]
-    movement = np.zeros((count, 6, 6), np.float32)
-    movement[:, :3, :3] = size * (vertical + swing * (np.eye(3) - vertical))
-    movement[:, 3:, 3:] = size * swing * speeds[chosen, None, None] * np.eye(3)
-    gain = rng.normal(1, 0.02, (count, 1, 6)).astype(np.float32)
-    offset = rng.normal(0, (0.2, 0.2, 0.2, 0.02, 0.02, 0.02), (count, 1, 6)).astype(np.float32)
-    mean[:, :, 3:] = 0
-    movement *= gain
-    windows = windows @ movement
-    windows += mean * gain - mean @ movement + offset
+    def some(rows: Mask, share: float) -> Mask:
+        return rows & (rng.random(count) < share)
 
-    noise = _noise()
-    noise_size = np.exp(rng.uniform(np.log(0.002), np.log(0.06), (count, 1, 1))).astype(np.float32)
-    windows += noise[rng.integers(len(noise), size=count)] * noise_size
-    if shake.any():
-        windows[shake, :, :3] += _vibration(up[shake], rng)
-    windows[~keep_gyro, :, 3:] = 0
-    result: Floats = windows
-    return result
+    rest, walking, running, work = (
+        kinds == kind for kind in (Kind.REST, Kind.WALKING, Kind.RUNNING, Kind.WORK)
+    )
+    stepping = walking | running
+    # No data set holds every rhythmic job, so real gaits are made into decoys for the missing ones:
+    # slowed like lifting, tipped over like sawing, or with the arm's swing and no bounce.
+    decoys, way = some(stepping, settings.decoys), rng.integers(3, size=count)
+    slowed, flattened = decoys & (way == 0), decoys & (way == 1) & walking
+    tipped = decoys & ~slowed & ~flattened
 
+    windows, pace = np.empty((count, WINDOW, 6), np.float32), np.empty(count)
+    for rows, paces in (
+        (~work & ~slowed, settings.paces),
+        (work, _WORK_PACES),
+        (slowed & walking, _SLOWED_WALK),
+        (slowed & running, _SLOWED_RUN),
+    ):
+        windows[rows], pace[rows] = played(crops[rows], paces, rng)
 
-def _vibration(up: Floats, rng: np.random.Generator) -> Floats:
-    """A road: broad noise, mostly vertical, with one resonance, from suspension to engine."""
-    count = len(up)
-    hertz = np.fft.rfftfreq(2 * WINDOW, 1 / RATE_HZ)[:, None]
-    peak = np.exp(rng.uniform(np.log(1.2), np.log(10), (count, 1, 1)))
-    shape = 0.25 + 1 / (1 + (3 * (hertz / peak - 1)) ** 2)
-    spectrum = np.fft.rfft(rng.normal(size=(count, 2 * WINDOW, 4)), axis=1) * shape
-    noise = np.fft.irfft(spectrum, axis=1)[:, :WINDOW]
-    noise *= rng.uniform(0.2, 1.3, (count, 1, 1)) / noise.std(axis=(1, 2), keepdims=True)
-    shaking: Floats = (noise[..., :1] * up[:, None] + 0.5 * noise[..., 1:]).astype(np.float32)
-    return shaking
+    movement = Movement(windows, rng)
+    size = rng.lognormal(0, np.hypot(settings.amplitude, _WORK_AMPLITUDE * work))
+    swing = size * rng.lognormal(0, settings.swing, count)
+    movement.resize(np.where(flattened, size * rng.uniform(0, 0.1, count), size), swing, swing * pace)
+    movement.tip_over(tipped)
+    gesturing = some(stepping | work, 0.25)
+    movement.add_gestures(gesturing, gestures(int(gesturing.sum())))
+    # Public walks are straight and steady and their stairs are not, which must not be what tells them apart.
+    movement.steer(some(~rest, 0.5))
+    movement.twist(some(stepping, 0.5) | some(~rest & ~stepping, 0.15), radians=0.35)
+    movement.add_jolts(stepping)
+    riding, cycling = some(rest, settings.vehicles), some(rest | work, settings.bicycles)
+    movement.shake(riding, _VEHICLE_MS2)
+    movement.shake(cycling, _BICYCLE_MS2)
+    return Augmented(_as_sensed(movement.windows(), rng), riding, decoys | cycling)
 
 
-@cache
-def _noise() -> Floats:
-    return (np.random.default_rng(0).normal(size=(1024, WINDOW, 6)) * (1, 1, 1, 0.2, 0.2, 0.2)).astype("f")
-
-
-@cache
-def _players(speed: float, slow_sensors: float) -> tuple[Floats, NDArray[np.float64]]:
-    """Matrices that play a crop at another pace and bandwidth, and each one's pace."""
-    rng = np.random.default_rng(0)
-    speeds = np.exp(rng.uniform(-speed, speed, _BANK))
-    instants = np.arange(WINDOW) - (WINDOW - 1) / 2
-    source = np.arange(CROP) - (CROP - 1) / 2
-    players = []
-    for pace in speeds:
-        band = rng.uniform(0.6, 1)
-        if rng.random() < slow_sensors:
-            step = RATE_HZ / rng.choice(_SLOW_RATES_HZ)
-            taken = np.arange(instants[0] - step * (1 + rng.random()), instants[-1] + 2 * step, step)
-            # Some slow sensors filter before they sample, and some let it alias.
-            sampler = _interpolator(taken * pace, source, band if rng.random() < 0.5 else 1 / step)
-            straight_lines = np.maximum(
-                1 - np.abs(instants[:, None] - taken) / step, 0
-            )  # as the gateway joins them
-            players.append(straight_lines @ sampler)
-        else:
-            players.append(_interpolator(instants * pace, source, band))
-    return np.array(players, np.float32), speeds
-
-
-def _interpolator(wanted: np.ndarray, given: np.ndarray, band: float) -> Floats:
-    """Lanczos weights, passing `band` of the given samples' bandwidth."""
-    distance = (wanted.clip(given[0], given[-1])[:, None] - given) * band
-    weights = np.sinc(distance) * np.sinc(distance / 3) * (np.abs(distance) < 3)
-    normalised: Floats = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
-    return normalised
+def _as_sensed(windows: Floats, rng: np.random.Generator) -> Floats:
+    """With a cheap sensor's errors: a gyroscope that is early or late, gain, offset and noise."""
+    count = len(windows)
+    lag = rng.normal(0, 0.4, (count, 1, 1)).astype(np.float32)  # in samples
+    windows[..., 3:] += lag * np.gradient(windows[..., 3:], axis=1)
+    windows *= rng.normal(1, 0.02, (count, 1, 6)).astype(np.float32)
+    windows += rng.normal(0, (0.2, 0.2, 0.2, 0.02, 0.02, 0.02), (count, 1, 6)).astype(np.float32)
+    windows += noise(np.exp(rng.uniform(np.log(0.002), np.log(0.06), count)), rng)
+    return windows

@@ -1,31 +1,37 @@
 """Draws training batches from clips: balanced and augmented, or plain as in the paper."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from wristline_inference.activities import STAIRS
 from wristline_inference.history import Rows
 from wristline_inference.model import RATE_HZ, WINDOW, Floats
 from wristline_inference.mounting import gravity_of, tilt_weights, unit
-from wristline_training.augment import CROP, Augmentation, augmented
+from wristline_training.augment import Augmentation, Kind, augmented
 from wristline_training.corpus import Clip, grouped
 from wristline_training.errors import TrainingError
-from wristline_training.labels import ARM_DOWN, STAIRS, allowed_classes, alternatives
+from wristline_training.labels import ARM_DOWN, allowed_classes, alternatives
+from wristline_training.movement import spread
+from wristline_training.playback import CROP
 
 _AT_REST = {"stand", "sit"}
 _HANGING_COS = np.cos(np.radians(35))
 _WOBBLE_RAD = 0.15
 _WRONG_MOUNTINGS = 0.04  # as in the seconds after a sensor is put on differently
-_SHARES = {"walk": 1.7, "stairs": 2.0, "other": 1.8}  # of the batches, where any other class has 1
+_BUSY_MS2 = 0.7
+_BUSY_REST = 0.2
+_SHARES = {"walk": 1.7, "stairs": 2.1, "other": 1.6}  # of the batches, where any other class has 1
 _MARGIN = (CROP - WINDOW) // 2
 
 
 class Batch(NamedTuple):
     samples: Floats
     allowed: Floats
-    """(n, classes): 1 for each answer that the label accepts."""
+    """(n, classes): how far each answer is accepted, from 0 to 1."""
     tilt: Floats
     """(n, TILTS), from `tilt_weights`."""
     hangs: Floats
@@ -54,9 +60,10 @@ class Examples:
         self._starts, self._positions = lengths.cumsum() - lengths, lengths - CROP + 1
         self._hanging = np.array(hanging)
         self._allowed = allowed_classes(labels, classes).astype(np.float32)
-        self._arm_down = np.array([set(alternatives(label)) <= ARM_DOWN for label in labels])
-        self._at_rest = np.array([label in _AT_REST for label in labels])
-        self._other = np.array([name == "other" for name in classes], np.float32)
+        self._kinds = np.array([_kind(label) for label in labels])
+        self._other = np.array([name == "other" for name in classes])
+        self._rest = np.array([name in _AT_REST for name in classes])
+        self._hand_work = np.flatnonzero([{*alternatives(label)} - _AT_REST == {"other"} for label in labels])
 
         counts = self._positions // RATE_HZ + 1
         self.windows = int(counts.sum())
@@ -73,16 +80,24 @@ class Examples:
     def draw(self, count: int, rng: np.random.Generator, settings: Augmentation | None = None) -> Batch:
         """Windows at random positions, balanced by class and data set; augmented if there are `settings`."""
         rows = self._cumulative[:-1].searchsorted(rng.random(count))
-        crops = self._crops[self._starts[rows] + rng.integers(self._positions[rows])]
+        crops = self._crops_of(rows, rng)
         if settings is None:
             return self._batch(rows, crops[:, _MARGIN:-_MARGIN])
+        if not self._other.any():
+            settings = replace(settings, bicycles=0, decoys=0)
+        changed = augmented(
+            crops, self._kinds[rows], lambda wanted: self._gestures(wanted, rng), settings, rng
+        )
         # As often in every class, or having a gyroscope would give away the data set and so the class.
         keep_gyro = self._has_gyro[rows] & (rng.random(count) * self._gyro_share[rows] < settings.gyroscopes)
-        shake = self._at_rest[rows] & (rng.random(count) < settings.shaken)
+        changed.samples[~keep_gyro, :, 3:] = 0
         wobble = np.where(rng.random((count, 1)) < _WRONG_MOUNTINGS, 10, _WOBBLE_RAD)
-        samples = augmented(crops, keep_gyro, shake, settings, rng)
-        batch = self._batch(rows, samples, rng.normal(size=(count, 3)) * wobble)
-        batch.allowed[shake] = np.maximum(batch.allowed[shake], self._other)
+        batch = self._batch(rows, changed.samples, rng.normal(size=(count, 3)) * wobble)
+        batch.allowed[np.ix_(changed.may_be_other, self._other)] = 1
+        batch.allowed[changed.is_other], batch.hangs[changed.is_other] = self._other, 0
+        # Where a label leaves it open, a busy wrist is rather at work than at rest.
+        busy = batch.allowed[:, self._other].any(axis=1) & (spread(batch.samples) > _BUSY_MS2)
+        batch.allowed[np.ix_(busy, self._rest)] *= _BUSY_REST
         return batch
 
     def plain(self) -> Batch:
@@ -92,9 +107,18 @@ class Examples:
         places = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
         return self._batch(rows, self._crops[self._starts[rows] + places * WINDOW, _MARGIN:-_MARGIN])
 
+    def _crops_of(self, rows: np.ndarray, rng: np.random.Generator) -> Floats:
+        crops: Floats = self._crops[self._starts[rows] + rng.integers(self._positions[rows])]
+        return crops
+
+    def _gestures(self, count: int, rng: np.random.Generator) -> Floats:
+        if not len(self._hand_work):
+            return np.zeros((count, WINDOW, 6), np.float32)
+        return self._crops_of(rng.choice(self._hand_work, count), rng)[:, _MARGIN:-_MARGIN]
+
     def _batch(self, rows: np.ndarray, samples: Floats, wobble: Rows | float = 0) -> Batch:
         gravity, hanging = gravity_of(samples), self._hanging[rows]
-        hangs = self._arm_down[rows] & (np.vecdot(gravity, hanging) > _HANGING_COS)
+        hangs = (self._kinds[rows] == Kind.WALKING) & (np.vecdot(gravity, hanging) > _HANGING_COS)
         tilt = tilt_weights(gravity, unit(hanging + wobble) * hanging.any(axis=1, keepdims=True))
         return Batch(samples, self._allowed[rows], tilt.astype("f"), hangs[:, None].astype("f"))
 
@@ -122,6 +146,12 @@ def _hanging_direction(wrist: Sequence[Clip]) -> Rows:
     votes = np.array(directions)
     closeness = np.exp(8 * votes @ votes.T)
     return unit(closeness[closeness.sum(axis=1).argmax()] @ votes)
+
+
+def _kind(label: str) -> Kind:
+    names = set(alternatives(label))
+    kinds = ((Kind.REST, _AT_REST), (Kind.WALKING, ARM_DOWN), (Kind.RUNNING, {"run"}), (Kind.WORK, {"other"}))
+    return next((kind for kind, members in kinds if names <= members), Kind.ANY)
 
 
 def _family(label: str) -> str:

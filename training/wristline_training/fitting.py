@@ -23,6 +23,7 @@ MEASURES = ("activity_loss", "energy_loss", "activity_accuracy", "energy_accurac
 _EPOCH_STEPS = (20, 500)  # an epoch of ours is the data's size, within these bounds
 _HELD_OUT_WINDOWS = 8192
 _LABEL_NOISE = 0.02  # public labels cover pauses and landings too, which must not be learnt by heart
+_LABEL_SMOOTHING = 0.01  # bounds the logits, so that one odd window cannot overrule its neighbours
 
 
 @dataclass(slots=True)
@@ -113,7 +114,7 @@ def _optimizer(recipe: Recipe, steps: int) -> Any:
     schedule = schedules.CosineDecay(rate / 10, steps - warm_up, warmup_target=rate, warmup_steps=warm_up)
     return keras.optimizers.Muon(
         schedule,
-        weight_decay=0.05,
+        weight_decay=0.12,
         adam_weight_decay=0.01,
         ns_steps=4,
         exclude_layers=["activity", "by_tilt"],
@@ -122,14 +123,16 @@ def _optimizer(recipe: Recipe, steps: int) -> Any:
 
 def _steps(network: Any, optimizer: Any, classes: tuple[str, ...], recipe: Recipe) -> Any:
     levels = class_levels(classes).astype(np.float32)
-    noise = 0.0 if recipe.published else _LABEL_NOISE
+    noise, smoothing = (0.0, 0.0) if recipe.published else (_LABEL_NOISE, _LABEL_SMOOTHING)
 
     def judge(logits: Any, allowed: Any) -> tuple[Any, Any]:
         """Cross-entropy of the summed probability of the allowed answers, and accuracy."""
         chance = tf.reduce_sum(tf.nn.softmax(logits) * allowed, axis=1)
         right = tf.gather(allowed, tf.argmax(logits, axis=1), batch_dims=1)
         losses = -tf.math.log(chance * (1 - noise) + noise / len(classes) + 1e-9)
-        return tf.reduce_mean(losses), tf.reduce_mean(right)
+        return tf.reduce_mean(losses) - smoothing * tf.reduce_mean(tf.nn.log_softmax(logits)), tf.reduce_mean(
+            right
+        )
 
     def measure(samples: Any, allowed: Any, tilt: Any, hangs: Any, training: bool) -> tuple[Any, Any]:
         activity, energy, by_tilt, hangs_logit = network(samples, training=training)
@@ -155,7 +158,11 @@ def _steps(network: Any, optimizer: Any, classes: tuple[str, ...], recipe: Recip
     def check_step(batch: Batch) -> Any:
         return measure(*batch, training=False)[1]
 
-    return [tf.function(step, reduce_retracing=True, autograph=False) for step in (train_step, check_step)]
+    # XLA nearly halves a step of ours. The paper's 50 unrolled steps would take it minutes to compile.
+    return (
+        tf.function(train_step, reduce_retracing=True, autograph=False, jit_compile=not recipe.published),
+        tf.function(check_step, reduce_retracing=True, autograph=False),
+    )
 
 
 def _save(checkpoint: Path, state: Fit, variables: list[Any], best: list[Any]) -> None:

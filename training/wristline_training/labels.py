@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from wristline_inference.activities import FIXED_LEVELS
+from wristline_inference.activities import FIXED_LEVELS, STAIRS
 from wristline_inference.model import LEVELS
 
-STAIRS = ("upstairs", "downstairs")
 ARM_DOWN = {"walk", *STAIRS}
 """The activities in which an arm mostly hangs."""
 

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wristline_inference.activities import ACTIVITIES
-from wristline_training.labels import STAIRS, allowed_classes, alternatives
+from wristline_inference.activities import ACTIVITIES, STAIRS
+from wristline_training.labels import allowed_classes, alternatives
 
 
 class ClassScore(NamedTuple):

@@ -28,9 +28,9 @@ def _ours(samples: Tensor, metadata: ActivityMetadata, unroll: bool) -> list[Ten
     count = len(metadata.classes)
     x = layers.Lambda(invariant_channels)(samples)
     x = _convolution(x, 64, span=6, stride=2)
-    x = _convolution(x, 96, span=4, stride=2)
     for _ in range(2):
-        x = layers.Add()([x, _convolution(layers.ZeroPadding1D()(x), 96, span=3, stride=1)])
+        x = layers.Add()([x, _convolution(layers.ZeroPadding1D()(x), 64, span=3, stride=1)])
+    x = _convolution(x, 96, span=4, stride=2)
     x = layers.Bidirectional(layers.LSTM(metadata.cells, return_sequences=True, unroll=unroll))(x)
     shared = layers.Dropout(0.1)(layers.GlobalAveragePooling1D()(x))
     hidden = layers.Dense(64, activation="relu")(shared)

@@ -17,9 +17,9 @@ FINE_TUNING = 0.1
 class Recipe:
     arch: str = DEFAULT_ARCH
     cells: int = 48
-    epochs: int = 25
+    epochs: int = 30
     batch: int = 256
-    learning_rate: float = 0.008
+    learning_rate: float = 0.014
     patience: int = 15
     """Epochs without a better score on the held-out people before training stops."""
     seed: int = 0

@@ -14,7 +14,7 @@ from wristline_training.augment import Augmentation
 from wristline_training.backend import tf
 from wristline_training.examples import Examples
 
-_WILD = Augmentation(speed=0.3, amplitude=0.8, swing=0.8, shaken=0.5)
+_WILD = Augmentation(paces=(0.74, 1.35), amplitude=0.8, swing=0.8, vehicles=0.5)
 _WINDOWS = 128
 _WEIGHT = 0.3
 _MARGIN = 6.0  # of logits, by which a new class must lose to the old model's answer

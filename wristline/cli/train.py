@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SUBJECT",
         help="check on this person (default: 15%%)",
     )
-    add("--epochs", type=between(1, 10_000), metavar="N", help="at most (default: 25; the paper's, 100)")
+    add("--epochs", type=between(1, 10_000), metavar="N", help="at most (default: 30; the paper's, 100)")
     add("--cells", type=between(4, 512), metavar="N", help="LSTM cells each way (default: 48)")
     add("--seed", type=between(0, 2**32 - 1), default=0, metavar="N", help="(default: 0)")
     add("--id", metavar="ID", help="the model's name in messages (default: the file's name and a digest)")

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from wristline_inference.activities import STAIRS
 from wristline_inference.history import Rows
 from wristline_inference.model import Floats
 from wristline_inference.mounting import unit
@@ -15,7 +16,7 @@ from wristline_training.corpus import Entry, Progress
 from wristline_training.datasets.description import DESCRIPTION_FILE
 from wristline_training.errors import TrainingError
 from wristline_training.histogram.draws import Bout
-from wristline_training.labels import STAIRS, alternatives, tidy_label
+from wristline_training.labels import alternatives, tidy_label
 
 _ARM_HANGS = {"walk", *STAIRS}
 _SENSOR_OR_NUMBER = re.compile(r"^.*--|-\d+$")

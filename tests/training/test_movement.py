@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from wristline_training.movement import Movement, spread
+from wristline_training.playback import CROP, played
+
+COUNT = 200
+ALL = np.ones(COUNT, bool)
+SECONDS = np.arange(50) / 25
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def bouncing(size):
+    windows = np.zeros((COUNT, 50, 6), np.float32)
+    windows[..., 1] = 9.8 + size * np.sin(2 * np.pi * 2 * SECONDS)
+    return windows
+
+
+def test_a_twist_turns_gravity_as_its_gyroscope_says(rng):
+    movement = Movement(bouncing(0), rng)
+    movement.twist(ALL, radians=0.35)
+    accel, gyro = np.split(movement.windows(), 2, axis=2)
+    change = np.gradient(accel, 1 / 25, axis=1)[:, 1:-1]
+    assert np.abs(change).mean() > 1
+    np.testing.assert_allclose(change, -np.cross(gyro, accel)[:, 1:-1], atol=0.5)
+
+
+def test_tipping_over_moves_the_bounce_and_not_gravity(rng):
+    movement = Movement(bouncing(3), rng)
+    movement.tip_over(np.arange(COUNT) > 0)
+    windows = movement.windows()
+    np.testing.assert_allclose(windows[0], bouncing(3)[0], atol=1e-5)
+    np.testing.assert_allclose(windows.mean(axis=1), bouncing(3).mean(axis=1), atol=1e-4)
+    np.testing.assert_allclose(spread(windows), 3 / np.sqrt(2), rtol=1e-4)
+    assert (windows[1:, :, 1].std(axis=1) < 0.4 * 3 / np.sqrt(2)).all()
+
+
+def test_a_gesture_never_drowns_the_gait(rng):
+    movement = Movement(bouncing(2), rng)
+    movement.add_gestures(ALL, rng.normal(5, 20, (COUNT, 50, 6)).astype(np.float32))
+    added = movement.windows() - bouncing(2)
+    assert 0.5 < (spread(added) / spread(bouncing(2))).max() <= 0.7
+    np.testing.assert_allclose(added.mean(axis=1), 0, atol=1e-4)
+
+
+def test_a_crop_is_played_at_the_pace_that_is_reported(rng):
+    ramp = np.broadcast_to(np.arange(CROP, dtype=np.float32)[:, None], (COUNT, CROP, 6))
+    windows, pace = played(ramp, (0.2, 1.3), rng)
+    assert pace.min() < 0.25
+    assert pace.max() > 1.2
+    np.testing.assert_allclose((windows[:, 45, 0] - windows[:, 5, 0]) / 40, pace, atol=0.01)
