@@ -20,6 +20,8 @@ from wristline_training.examples import stretches
 PART_S = 12
 KINDS = {
     "spliced: rest and walk or run": ({"sit", "stand"}, {"walk", "run"}),
+    "spliced: other and walk": ({"other"}, {"walk"}),
+    "spliced: other and rest": ({"other"}, {"sit", "stand"}),
     "spliced: walk and run": ({"walk"}, {"run"}),
     "spliced: walk and stairs": ({"walk"}, set(STAIRS)),
     "spliced: sit and stand": ({"sit"}, {"stand"}),

@@ -14,14 +14,10 @@ class Smoothing:
     memory: int = 10
     change: float = 0.012
     """The chance, each second, of changing to a given other activity."""
-    rare_change: float = 0.002
+    sudden_stairs: float = 0.002
+    """The same of taking stairs without having walked to them."""
     power: float = 0.6
     """Neighbouring windows overlap and err together, so each counts as less than one observation."""
-
-
-def _is_rare(before: str, after: str) -> bool:
-    """Stairs are reached by walking, and a second of `other` is mostly a gesture within something else."""
-    return "other" in (before, after) or (after in STAIRS and before != "walk")
 
 
 class Smoother:
@@ -29,8 +25,8 @@ class Smoother:
         self._power = settings.power
         self._lags = np.arange(settings.memory)[::-1]
         self._recent = History(settings.memory, len(classes) + 1)  # the likelihoods, then the second
-        rare = [[_is_rare(before, after) for after in classes] for before in classes]
-        self._transition = np.where(rare, settings.rare_change, settings.change)
+        sudden = [[after in STAIRS and before != "walk" for after in classes] for before in classes]
+        self._transition = np.where(sudden, settings.sudden_stairs, settings.change)
         np.fill_diagonal(self._transition, 1)
         # Rows of equal sum, or the filter would drift towards some classes with no evidence.
         self._transition += np.diag(self._transition.sum(1).max() - self._transition.sum(1))
