@@ -15,7 +15,6 @@ import sys
 import zlib
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +45,6 @@ PEOPLE = "people"
 Scores = dict[str, Any]
 
 
-@cache
 def clips_of(data: Path, name: str) -> list[Clip]:
     return load_clips(list_recordings([data / name]))
 

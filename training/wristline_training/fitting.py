@@ -130,9 +130,8 @@ def _steps(network: Any, optimizer: Any, classes: tuple[str, ...], recipe: Recip
         chance = tf.reduce_sum(tf.nn.softmax(logits) * allowed, axis=1)
         right = tf.gather(allowed, tf.argmax(logits, axis=1), batch_dims=1)
         losses = -tf.math.log(chance * (1 - noise) + noise / len(classes) + 1e-9)
-        return tf.reduce_mean(losses) - smoothing * tf.reduce_mean(tf.nn.log_softmax(logits)), tf.reduce_mean(
-            right
-        )
+        loss = tf.reduce_mean(losses) - smoothing * tf.reduce_mean(tf.nn.log_softmax(logits))
+        return loss, tf.reduce_mean(right)
 
     def measure(samples: Any, allowed: Any, tilt: Any, hangs: Any, training: bool) -> tuple[Any, Any]:
         activity, energy, by_tilt, hangs_logit = network(samples, training=training)

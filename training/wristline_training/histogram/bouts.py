@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from wristline_inference.activities import STAIRS
 from wristline_inference.history import Rows
 from wristline_inference.model import Floats
 from wristline_inference.mounting import unit
@@ -16,9 +15,8 @@ from wristline_training.corpus import Entry, Progress
 from wristline_training.datasets.description import DESCRIPTION_FILE
 from wristline_training.errors import TrainingError
 from wristline_training.histogram.draws import Bout
-from wristline_training.labels import alternatives, tidy_label
+from wristline_training.labels import ARM_DOWN, alternatives, tidy_label
 
-_ARM_HANGS = {"walk", *STAIRS}
 _SENSOR_OR_NUMBER = re.compile(r"^.*--|-\d+$")
 
 
@@ -29,7 +27,7 @@ def load_bouts(entries: Sequence[Entry], progress: Progress = lambda _: None) ->
     for done, entry in enumerate(entries, 1):
         imported = (entry.path.parents[1] / DESCRIPTION_FILE).is_file()
         for label, values in _stretches(entry):
-            if _ARM_HANGS.issuperset(alternatives(label)):
+            if ARM_DOWN.issuperset(alternatives(label)):
                 walking[entry.wrist] += values[:, :3].sum(axis=0)
             activity = tidy_label(_SENSOR_OR_NUMBER.sub("", entry.path.stem)) if imported else label
             bouts.append((entry.wrist, Bout(entry.person, activity, values)))

@@ -52,7 +52,8 @@ def _sheets(file: File) -> list[File]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(_contents(file)))
         return [
-            _csv(file, name, book.get_sheet_by_name(name).to_python(), "excel") for name in book.sheet_names
+            _csv(file, name, book.get_sheet_by_name(name, load_merged_cells=False).to_python(), "excel")
+            for name in book.sheet_names
         ]
     except CalamineError as error:
         raise IngestError(f"{file.name} is no readable spreadsheet ({error}): save it as CSV") from None

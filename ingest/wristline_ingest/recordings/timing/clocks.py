@@ -174,7 +174,7 @@ def _clock(view: View, column: int, options: ReadOptions, date: str) -> Clock | 
         return Clock(column, "text", stamps=stamps) if readable else None
     if len(values) > 1 and np.nanmin(values) == np.nanmax(values):
         return None
-    if (np.diff(values) < 0).mean() > 0.2 and len(np.unique(values)) < len(values) / 5:
+    if (np.diff(values) < 0).sum() > (len(values) - 1) / 5 and len(np.unique(values)) < len(values) / 5:
         return None  # the time since the row before
     step, size = typical_step(values), float(np.nanmedian(values))
     if unit := options.time_unit or view.names[column].unit:
