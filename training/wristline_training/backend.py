@@ -8,6 +8,8 @@ from wristline_training.errors import TrainingError
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # oneDNN is no faster on networks this small, and announces itself at any log level.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+# Keep a step's memory for the next: mapping it anew each time takes a quarter of training.
+os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
 os.environ["KERAS_BACKEND"] = "tensorflow"
 try:
     import keras
