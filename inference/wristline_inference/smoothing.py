@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wristline_inference.activities import STAIRS
+from wristline_inference.activities import STAIRS, STEPPING
 from wristline_inference.history import History, Rows, Wrists
 
 
@@ -16,6 +16,8 @@ class Smoothing:
     """The chance, each second, of changing to a given other activity."""
     sudden_stairs: float = 0.002
     """The same of taking stairs without having walked to them."""
+    setting_off: float = 0.024
+    """The same of starting to walk, which is how most stays and jobs end."""
     power: float = 0.6
     """Neighbouring windows overlap and err together, so each counts as less than one observation."""
 
@@ -27,6 +29,8 @@ class Smoother:
         self._recent = History(settings.memory, len(classes) + 1)  # the likelihoods, then the second
         sudden = [[after in STAIRS and before != "walk" for after in classes] for before in classes]
         self._transition = np.where(sudden, settings.sudden_stairs, settings.change)
+        starts = np.outer(~np.isin(classes, STEPPING), np.equal(classes, "walk"))
+        self._transition[starts] = settings.setting_off
         np.fill_diagonal(self._transition, 1)
         # Rows of equal sum, or the filter would drift towards some classes with no evidence.
         self._transition += np.diag(self._transition.sum(1).max() - self._transition.sum(1))

@@ -19,6 +19,11 @@ def test_one_odd_window_changes_nothing():
     assert set(answers(*[("walk", 5)] * 5, ("upstairs", 5), *[("walk", 5)] * 5)) == {"walk"}
 
 
+def test_a_walk_is_taken_up_sooner_than_a_run():
+    assert answers(*[("stand", 6)] * 5, *[("walk", 3)] * 3)[5:] == ["stand", "walk", "walk"]
+    assert answers(*[("stand", 6)] * 5, *[("run", 3)] * 3)[5:] == ["stand", "stand", "run"]
+
+
 def test_stairs_need_more_evidence_after_standing_than_after_walking():
     climbing = [("upstairs", 4)] * 3
     assert answers(*[("walk", 6)] * 5, *climbing)[5:] == ["walk", "upstairs", "upstairs"]
