@@ -206,7 +206,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--epochs", type=int, help="of the default network (default: its recipe's)")
-    parser.add_argument("--jobs", type=int, default=2, help="runs at once, each on one core and in 3 GB")
+    parser.add_argument("--jobs", type=int, default=2, help="runs at once, each on a core and in about 2 GB")
     parser.add_argument("--published-epochs", type=int, help="of the published BiLSTM (default: 100)")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)

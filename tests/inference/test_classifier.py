@@ -47,7 +47,8 @@ def test_hand_work_is_not_stepping(model, windows):
 def test_an_unknown_devices_rhythm_is_not_taken_for_stairs(model, shared, export, activity):
     samples = open_recording(shared / "data" / "exports" / export, ReadOptions()).read()
     said = names(one_wrist(model, cut_windows(samples).samples))
-    assert np.mean(np.array(said) == activity) > 0.9
+    assert not {"upstairs", "downstairs"} & set(said)
+    assert set(said[5:]) == {activity}
 
 
 def test_any_batches_of_any_wrists_give_the_same_states(model, windows):

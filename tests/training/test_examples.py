@@ -54,7 +54,7 @@ def test_a_model_without_other_gets_no_window_that_it_cannot_name(clips):
 
 
 @pytest.mark.parametrize(
-    ("recording", "label", "weight"), [("run", "sit|other", 0.2), ("sit", "sit|other", 1), ("run", "sit", 1)]
+    ("recording", "label", "weight"), [("run", "sit|other", 0.5), ("sit", "sit|other", 1), ("run", "sit", 1)]
 )
 def test_an_open_label_leans_to_other_only_where_the_wrist_is_busy(wisdm, recording, label, weight):
     examples = Examples([clip_of(wisdm[recording], label)], CLASSES)

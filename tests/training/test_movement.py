@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wristline_training.movement import Movement, spread
+from wristline_training.movement import Movement, Strokes, spread
 from wristline_training.playback import CROP, played
 
 COUNT = 200
@@ -53,3 +53,32 @@ def test_a_crop_is_played_at_the_pace_that_is_reported(rng):
     assert pace.min() < 0.25
     assert pace.max() > 1.2
     np.testing.assert_allclose((windows[:, 45, 0] - windows[:, 5, 0]) / 40, pace, atol=0.01)
+
+
+def test_a_swing_that_is_stilled_leaves_no_pull_on_the_wrist(rng):
+    windows, turning = bouncing(0), 2 * np.sin(2 * np.pi * SECONDS)
+    windows[..., 1] += 0.5 * turning**2
+    windows[..., 4], windows[..., 5] = (
+        1,
+        turning,
+    )  # the wearer's own turning, about the vertical, pulls nothing
+    movement = Movement(windows, rng)
+    movement.change_swing(ALL, np.zeros(COUNT))
+    np.testing.assert_allclose(movement.windows()[..., :3], bouncing(0)[..., :3], atol=1e-4)
+
+
+def test_a_hand_on_a_rail_rests_between_its_reaches(rng):
+    movement = Movement(bouncing(0), rng)
+    movement.reach(ALL, Strokes(period_s=(0.7, 1.5), slope_rad=(0.5, 0.5), knock_s=(0.05, 0.05)))
+    accel = movement.windows()[..., :3]
+    resting = (np.linalg.norm(np.diff(accel, axis=1), axis=2) < 0.01).mean(axis=1)
+    assert 0.2 < np.median(resting) < 0.5
+    assert np.median(spread(movement.windows())) > 1
+
+
+def test_a_fidget_takes_up_only_part_of_a_window(rng):
+    movement = Movement(bouncing(0), rng)
+    movement.fidget(ALL, rng.normal(0, 5, (COUNT, 50, 6)).astype(np.float32))
+    added = np.linalg.norm((movement.windows() - bouncing(0))[..., :3], axis=2)
+    assert (added.max(axis=1) > 0.2).all()
+    assert (np.quantile(added, 0.1, axis=1) < 0.15 * added.max(axis=1)).all()

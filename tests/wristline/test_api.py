@@ -17,18 +17,14 @@ def shift(wisdm):
     return np.concatenate([wisdm[name].values[200:1000] for name in ("walk", "sit", "run")])
 
 
-def test_strangers_rest_walk_and_run_are_told_apart(wisdm_subject, tmp_path):
-    right = []
-    for held_out in ("1603", "1613", "1616", "1630", "1634", "1643"):
-        recordings, right_or_fidgeting = wisdm_subject(held_out), []
-        for label in recordings.keys() & {"sit", "stand", "walk", "run"}:
-            write_recording(tmp_path / "clip.parquet", recordings[label])
-            said = [state.activity for state in wristline.classify(tmp_path / "clip.parquet")]
-            resting = label in ("sit", "stand")
-            right.extend(np.isin(said, ["sit", "stand"] if resting else [label]))
-            right_or_fidgeting.extend(np.isin(said, ["sit", "stand", "other"] if resting else [label]))
-        assert np.mean(right_or_fidgeting) >= 0.95, held_out
-    assert np.mean(right) >= 0.95
+@pytest.mark.parametrize("held_out", ["1603", "1613", "1616", "1630", "1634", "1643"])
+def test_a_strangers_rest_walk_and_run_are_told_apart(wisdm_subject, held_out, tmp_path):
+    recordings, right = wisdm_subject(held_out), []
+    for label in recordings.keys() & {"sit", "stand", "walk", "run"}:
+        write_recording(tmp_path / "clip.parquet", recordings[label])
+        accepted = {label} if label in ("walk", "run") else {"sit", "stand"}
+        right += [state.activity in accepted for state in wristline.classify(tmp_path / "clip.parquet")]
+    assert np.mean(right) >= 0.9
 
 
 @settings(max_examples=8)

@@ -12,11 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wristline_inference.model import WINDOW, Floats
-from wristline_training.movement import Mask, Movement, noise
+from wristline_training.movement import Mask, Movement, Strokes, noise
 from wristline_training.playback import Paces, played
 
 _WORK_PACES = (0.55, 1.4)
 _WORK_AMPLITUDE = 0.4
+_ARCS = (0.1, 1.4)
+_RAIL = Strokes(period_s=(0.7, 1.5), slope_rad=(0.45, 0.6), knock_s=(0.04, 0.06))
+_LIFT = Strokes(period_s=(1.7, 3), slope_rad=(0.9, np.pi / 2), knock_s=(0.06, 0.2))  # slower than a stride
 _SLOWED_WALK, _SLOWED_RUN = (0.2, 0.4), (0.14, 0.25)  # under a step a second
 _VEHICLE_MS2, _BICYCLE_MS2 = (0.2, 1.3), (1.3, 4.5)
 
@@ -25,12 +28,13 @@ class Kind(IntEnum):
     """What a label says of a window, as far as it decides which changes leave the label true."""
 
     REST = 0
-    WALKING = 1
-    """On the level or on stairs."""
-    RUNNING = 2
-    WORK = 3
+    STAIRS = 1
+    WALKING = 2
+    """On the level, or where a label leaves the stairs open."""
+    RUNNING = 3
+    WORK = 4
     """Labelled `other` and nothing else, which it stays at any pace and size."""
-    ANY = 4
+    ANY = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +44,14 @@ class Augmentation:
     """The standard deviation of the movement's size, as a natural logarithm."""
     swing: float = 0.2
     """The same of the horizontal movement, apart from the vertical."""
+    pendulums: float = 0.5
+    """The share of walking and stairs in which the arm swings anything from hardly at all to widely."""
+    rails: float = 0.1
+    """The share of stairs that are taken with a hand on the rail."""
+    lifts: float = 0.04
+    """The share of resting and working windows that get such strokes with no steps, and become `other`."""
+    fidgets: float = 0.15
+    """The share of resting windows that get a brief gesture."""
     gyroscopes: float = 0.35
     """The share of each activity's windows that keep their gyroscope."""
     vehicles: float = 0.05
@@ -69,9 +81,10 @@ def augmented(
     def some(rows: Mask, share: float) -> Mask:
         return rows & (rng.random(count) < share)
 
-    rest, walking, running, work = (
-        kinds == kind for kind in (Kind.REST, Kind.WALKING, Kind.RUNNING, Kind.WORK)
+    rest, stairs, running, work = (
+        kinds == kind for kind in (Kind.REST, Kind.STAIRS, Kind.RUNNING, Kind.WORK)
     )
+    walking = stairs | (kinds == Kind.WALKING)
     stepping = walking | running
     # No data set holds every rhythmic job, so real gaits are made into decoys for the missing ones:
     # slowed like lifting, tipped over like sawing, or with the arm's swing and no bounce.
@@ -91,18 +104,27 @@ def augmented(
     movement = Movement(windows, rng)
     size = rng.lognormal(0, np.hypot(settings.amplitude, _WORK_AMPLITUDE * work))
     swing = size * rng.lognormal(0, settings.swing, count)
+    swinging = some(walking & ~flattened & windows[..., 3:].any(axis=(1, 2)), settings.pendulums)
+    arc = rng.uniform(*_ARCS, swinging.sum())
+    movement.change_swing(swinging, arc)
+    swing[swinging] *= arc
     movement.resize(np.where(flattened, size * rng.uniform(0, 0.1, count), size), swing, swing * pace)
     movement.tip_over(tipped)
     gesturing = some(stepping | work, 0.25)
     movement.add_gestures(gesturing, gestures(int(gesturing.sum())))
+    movement.reach(some(stairs & ~decoys, settings.rails), _RAIL)
+    lifting = some(rest | work, settings.lifts)
+    movement.reach(lifting, _LIFT)
     # Public walks are straight and steady and their stairs are not, which must not be what tells them apart.
     movement.steer(some(~rest, 0.5))
     movement.twist(some(stepping, 0.5) | some(~rest & ~stepping, 0.15), radians=0.35)
     movement.add_jolts(stepping)
     riding, cycling = some(rest, settings.vehicles), some(rest | work, settings.bicycles)
+    fidgeting = some(rest & ~riding & ~cycling & ~lifting, settings.fidgets)
+    movement.fidget(fidgeting, gestures(int(fidgeting.sum())))
     movement.shake(riding, _VEHICLE_MS2)
     movement.shake(cycling, _BICYCLE_MS2)
-    return Augmented(_as_sensed(movement.windows(), rng), riding, decoys | cycling)
+    return Augmented(_as_sensed(movement.windows(), rng), riding, decoys | cycling | lifting)
 
 
 def _as_sensed(windows: Floats, rng: np.random.Generator) -> Floats:

@@ -19,12 +19,19 @@ from wristline_training.movement import spread
 from wristline_training.playback import CROP
 
 _AT_REST = {"stand", "sit"}
+_KINDS = {
+    Kind.REST: _AT_REST,
+    Kind.STAIRS: set(STAIRS),
+    Kind.WALKING: ARM_DOWN,
+    Kind.RUNNING: {"run"},
+    Kind.WORK: {"other"},
+}
 _HANGING_COS = np.cos(np.radians(35))
 _WOBBLE_RAD = 0.15
 _WRONG_MOUNTINGS = 0.04  # as in the seconds after a sensor is put on differently
 _BUSY_MS2 = 0.7
-_BUSY_REST = 0.2
-_SHARES = {"walk": 1.7, "stairs": 2.1, "other": 1.6}  # of the batches, where any other class has 1
+_BUSY_REST = 0.5
+_SHARES = {"walk": 2.2, "stairs": 1.8, "other": 1.6}  # of the batches, where any other class has 1
 _MARGIN = (CROP - WINDOW) // 2
 
 
@@ -84,7 +91,7 @@ class Examples:
         if settings is None:
             return self._batch(rows, crops[:, _MARGIN:-_MARGIN])
         if not self._other.any():
-            settings = replace(settings, bicycles=0, decoys=0)
+            settings = replace(settings, bicycles=0, decoys=0, lifts=0)
         changed = augmented(
             crops, self._kinds[rows], lambda wanted: self._gestures(wanted, rng), settings, rng
         )
@@ -118,7 +125,8 @@ class Examples:
 
     def _batch(self, rows: np.ndarray, samples: Floats, wobble: Rows | float = 0) -> Batch:
         gravity, hanging = gravity_of(samples), self._hanging[rows]
-        hangs = (self._kinds[rows] == Kind.WALKING) & (np.vecdot(gravity, hanging) > _HANGING_COS)
+        walks = np.isin(self._kinds[rows], (Kind.WALKING, Kind.STAIRS))
+        hangs = walks & (np.vecdot(gravity, hanging) > _HANGING_COS)
         tilt = tilt_weights(gravity, unit(hanging + wobble) * hanging.any(axis=1, keepdims=True))
         return Batch(samples, self._allowed[rows], tilt.astype("f"), hangs[:, None].astype("f"))
 
@@ -150,8 +158,7 @@ def _hanging_direction(wrist: Sequence[Clip]) -> Rows:
 
 def _kind(label: str) -> Kind:
     names = set(alternatives(label))
-    kinds = ((Kind.REST, _AT_REST), (Kind.WALKING, ARM_DOWN), (Kind.RUNNING, {"run"}), (Kind.WORK, {"other"}))
-    return next((kind for kind, members in kinds if names <= members), Kind.ANY)
+    return next((kind for kind, members in _KINDS.items() if names <= members), Kind.ANY)
 
 
 def _family(label: str) -> str:

@@ -157,7 +157,7 @@ def _steps(network: Any, optimizer: Any, classes: tuple[str, ...], recipe: Recip
     def check_step(batch: Batch) -> Any:
         return measure(*batch, training=False)[1]
 
-    # XLA nearly halves a step of ours. The paper's 50 unrolled steps would take it minutes to compile.
+    # XLA nearly halves a step of ours. The paper's networks are left as Keras runs them.
     return (
         tf.function(train_step, reduce_retracing=True, autograph=False, jit_compile=not recipe.published),
         tf.function(check_step, reduce_retracing=True, autograph=False),

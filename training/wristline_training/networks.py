@@ -12,6 +12,7 @@ from wristline_training.recipe import DEFAULT_ARCH
 
 layers = keras.layers
 
+_FILTERS = 96
 _NEVER = -10.0
 
 
@@ -26,11 +27,12 @@ def build_network(metadata: ActivityMetadata, *, unroll: bool = False) -> Any:
 
 def _ours(samples: Tensor, metadata: ActivityMetadata, unroll: bool) -> list[Tensor]:
     count = len(metadata.classes)
-    x = layers.Lambda(invariant_channels)(samples)
-    x = _convolution(x, 64, span=6, stride=2)
+    # As an image of one row, for which ONNX Runtime has its fastest convolutions.
+    x = layers.Lambda(lambda x: tf.expand_dims(invariant_channels(x), 1))(samples)
+    x = _convolution(x, span=6, stride=2)
     for _ in range(2):
-        x = layers.Add()([x, _convolution(layers.ZeroPadding1D()(x), 64, span=3, stride=1)])
-    x = _convolution(x, 96, span=4, stride=2)
+        x = layers.Add()([x, _convolution(x, span=3, stride=1)])
+    x = layers.Lambda(lambda x: tf.squeeze(x, 1))(_convolution(x, span=4, stride=2))
     x = layers.Bidirectional(layers.LSTM(metadata.cells, return_sequences=True, unroll=unroll))(x)
     shared = layers.Dropout(0.1)(layers.GlobalAveragePooling1D()(x))
     hidden = layers.Dense(64, activation="relu")(shared)
@@ -39,17 +41,23 @@ def _ours(samples: Tensor, metadata: ActivityMetadata, unroll: bool) -> list[Ten
     return [activity, _energy_head(shared), _tied(by_tilt, metadata.classes), layers.Dense(1)(hidden)]
 
 
-def _convolution(x: Tensor, filters: int, span: int, stride: int) -> Tensor:
-    """As a dense layer on patches, since Muon takes only matrices."""
-    length, channels = x.shape[1:]
-    steps = (length - span) // stride + 1
+def _convolution(x: Tensor, span: int, stride: int) -> Tensor:
+    return layers.Activation("silu")(layers.BatchNormalization(momentum=0.95)(_Filters(span, stride)(x)))
 
-    def patches(signal: Tensor) -> Tensor:
-        hops = tf.reshape(signal[:, : length - length % stride], (-1, length // stride, stride * channels))
-        return tf.concat([hops[:, at : at + steps] for at in range(span // stride)], axis=2)
 
-    x = layers.Dense(filters, use_bias=False)(layers.Lambda(patches)(x))
-    return layers.ReLU()(layers.BatchNormalization(momentum=0.95)(x))
+class _Filters(keras.layers.Layer):  # type: ignore[misc]
+    """Keras's Conv2D, but with the kernel kept as a matrix, since Muon takes nothing else."""
+
+    def __init__(self, span: int, stride: int) -> None:
+        super().__init__()
+        self.span, self.stride = span, stride
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.kernel = self.add_weight((self.span * shape[-1], _FILTERS), name="kernel")
+
+    def call(self, x: Tensor) -> Tensor:
+        kernel = tf.reshape(self.kernel, (1, self.span, -1, _FILTERS))
+        return tf.nn.conv2d(x, kernel, (1, self.stride), "SAME" if self.stride == 1 else "VALID")
 
 
 def _tied(by_tilt: Tensor, classes: tuple[str, ...]) -> Tensor:
