@@ -21,17 +21,22 @@ class Smoothing:
     power: float = 0.6
     """Neighbouring windows overlap and err together, so each counts as less than one observation."""
 
+    def chance(self, before: str, after: str) -> float:
+        if before == after:
+            return 1.0
+        if after in STAIRS and before != "walk":
+            return self.sudden_stairs
+        if after == "walk" and before not in STEPPING:
+            return self.setting_off
+        return self.change
+
 
 class Smoother:
     def __init__(self, classes: tuple[str, ...], settings: Smoothing) -> None:
         self._power = settings.power
         self._lags = np.arange(settings.memory)[::-1]
         self._recent = History(settings.memory, len(classes) + 1)  # the likelihoods, then the second
-        sudden = [[after in STAIRS and before != "walk" for after in classes] for before in classes]
-        self._transition = np.where(sudden, settings.sudden_stairs, settings.change)
-        starts = np.outer(~np.isin(classes, STEPPING), np.equal(classes, "walk"))
-        self._transition[starts] = settings.setting_off
-        np.fill_diagonal(self._transition, 1)
+        self._transition = np.array([[settings.chance(old, new) for new in classes] for old in classes])
         # Rows of equal sum, or the filter would drift towards some classes with no evidence.
         self._transition += np.diag(self._transition.sum(1).max() - self._transition.sum(1))
 

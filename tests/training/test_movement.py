@@ -58,10 +58,8 @@ def test_a_crop_is_played_at_the_pace_that_is_reported(rng):
 def test_a_swing_that_is_stilled_leaves_no_pull_on_the_wrist(rng):
     windows, turning = bouncing(0), 2 * np.sin(2 * np.pi * SECONDS)
     windows[..., 1] += 0.5 * turning**2
-    windows[..., 4], windows[..., 5] = (
-        1,
-        turning,
-    )  # the wearer's own turning, about the vertical, pulls nothing
+    windows[..., 4] = 1  # the wearer's own turning, about the vertical, pulls nothing
+    windows[..., 5] = turning
     movement = Movement(windows, rng)
     movement.change_swing(ALL, np.zeros(COUNT))
     np.testing.assert_allclose(movement.windows()[..., :3], bouncing(0)[..., :3], atol=1e-4)

@@ -1,6 +1,6 @@
 """Windows split into gravity and movement, and the ways in which a movement is changed."""
 
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -58,10 +58,7 @@ class Movement:
     def reach(self, rows: Mask, strokes: Strokes) -> None:
         """The hand rests on something, moves to its next hold, and lands there with a knock."""
         count, up = rows.sum(), self._up[rows, None]
-
-        def between(low: float, high: float) -> Floats:
-            return _each(self._rng.uniform(low, high, count))
-
+        between = partial(self._between, count)
         period_s = between(*strokes.period_s)
         stroke_s = np.minimum(period_s, 1.5) * between(0.35, 0.7)
         elapsed_s = (_SECONDS + period_s * between(0, 1)) % period_s
@@ -80,7 +77,7 @@ class Movement:
     def tip_over(self, rows: Mask) -> None:
         """Turn the movement by about a right angle, and leave gravity where it is."""
         axis = _unit(np.cross(self._up[rows], self._rng.normal(size=(rows.sum(), 3))))
-        self._moving[rows] = _turned(self._moving[rows], axis, _each(self._rng.uniform(1.2, 1.9, len(axis))))
+        self._moving[rows] = _turned(self._moving[rows], axis, self._between(len(axis), 1.2, 1.9))
 
     def add_gestures(self, rows: Mask, gestures: Floats) -> None:
         """Lay other windows' movements on top, each weaker than the one that it joins."""
@@ -91,7 +88,7 @@ class Movement:
     def fidget(self, rows: Mask, gestures: Floats) -> None:
         """A moment of another window's movement, too short to be work."""
         count, gestures = len(gestures), gestures - _MEAN @ gestures
-        at_s, width_s = _each(self._rng.uniform(0, 2, count)), _each(self._rng.uniform(0.15, 0.5, count))
+        at_s, width_s = self._between(count, 0, 2), self._between(count, 0.15, 0.5)
         size = np.minimum(self._rng.uniform(0.5, 3, count) / (spread(gestures) + 1e-3), 1)
         self._moving[rows] += gestures * np.exp(-(((_SECONDS - at_s) / width_s) ** 2)) * _each(size)
 
@@ -118,6 +115,9 @@ class Movement:
         road = np.fft.irfft(spectrum, axis=1)[:, :WINDOW]
         road *= _each(self._rng.uniform(*sizes, count) / np.sqrt((road * road).mean(axis=(1, 2))))
         self._moving[rows, :, :3] += road[..., :1] * self._up[rows, None] + 0.5 * road[..., 1:]
+
+    def _between(self, count: int, low: float, high: float) -> Floats:
+        return _each(self._rng.uniform(low, high, count))
 
     def _turn(self, rows: Mask, angle: Floats) -> None:
         axis = _unit(self._rng.normal(size=(len(angle), 3)))
